@@ -1,0 +1,52 @@
+import os
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NAME = "movdet_ros"
+NODES = ("detector", "tracker", "overlay", "player", "nodes")
+# A ROS installation has its own OpenCV, and pip's would replace the NumPy that it was built for.
+OPENCV = [] if os.environ.get("ROS_DISTRO") else ["opencv-contrib-python-headless>=4.5,<5"]
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Finds whatever moves in front of a camera, whatever its class, and tracks it.",
+    maintainer=NAME,
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={NAME: ["py.typed", "evaluation/templates/*.html"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        (f"share/{NAME}/config", glob("config/*")),
+    ],
+    install_requires=[
+        "huggingface_hub",
+        "jinja2",
+        "matplotlib",
+        "motmetrics",
+        "numba",
+        "numpy",
+        *OPENCV,
+        "pillow",
+        "psutil",
+        "pyyaml",
+        "rosbags>=0.11",
+        "safetensors",
+        "scipy",
+        "threadpoolctl",
+        "torch>=2.1",
+        "torchvision",
+        "tqdm",
+    ],
+    extras_require={"detr": ["transformers", "timm"], "test": ["pytest", "hypothesis"]},
+    entry_points={
+        "console_scripts": [
+            f"movdet = {NAME}.cli:main",
+            *(f"{node} = {NAME}.cli:{node}" for node in NODES),
+        ]
+    },
+)
