@@ -1,0 +1,139 @@
+"""The camera's own motion between two frames, as a homography fitted to tracked corners."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from movdet_ros.boxes import Box
+
+GRID_CELLS = 260
+FEWEST_POINTS, FEWEST_FOR_PERSPECTIVE = 8, 20
+INLIER_PIXELS = 1.0
+STILL_PIXELS, STILL_SHARE = 0.12, 0.25
+LK_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.03)
+
+
+@dataclass(frozen=True)
+class CameraMotion:
+    """`homography` takes pixels of the earlier frame to the later one; so do the matched points."""
+
+    homography: np.ndarray
+    earlier: np.ndarray
+    later: np.ndarray
+
+    def misfit(self) -> np.ndarray:
+        """How far each point ended from where the homography puts it, (N, 2)."""
+        return self.later - transformed(self.earlier, self.homography)
+
+
+def transformed(points: np.ndarray, homography: np.ndarray) -> np.ndarray:
+    projected = points @ homography[:, :2].T + homography[:, 2]
+    return projected[:, :2] / projected[:, 2:]
+
+
+def carried(box: Box, homography: np.ndarray) -> Box:
+    """Where a box that stands still in the world appears after the camera has moved."""
+    cx, cy = box.centre
+    rim = np.array([(box.x, cy), (box.x + box.w, cy), (cx, box.y), (cx, box.y + box.h)])
+    left, right, top, bottom = moved = transformed(rim, homography)
+    cx, cy = moved.mean(axis=0)
+    return Box.around(cx, cy, np.hypot(*(right - left)), np.hypot(*(bottom - top)))
+
+
+def corner_shifts(homography: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """How the homography moves the four corners of an image of this shape."""
+    corners = np.array([(0, 0), (shape[1], 0), (0, shape[0]), (shape[1], shape[0])], float)
+    return transformed(corners, homography) - corners
+
+
+def is_still(homography: np.ndarray) -> bool:
+    return np.array_equal(homography, np.eye(3))
+
+
+def largest_shift(homography: np.ndarray, shape: tuple[int, ...]) -> float:
+    return float(np.linalg.norm(corner_shifts(homography, shape), axis=1).max())
+
+
+def estimate_motion(
+    earlier: np.ndarray, later: np.ndarray, *, perspective: bool = True
+) -> CameraMotion:
+    """From two grey images. With too little texture to tell, the camera is taken as still."""
+    ends = _spread_corners(later)
+    starts = ends
+    if len(ends) >= FEWEST_POINTS:
+        starts, ends = matched_points(_at_exposure_of(later, earlier), later, ends)
+    return CameraMotion(_fit(starts, ends, later.shape, perspective), starts, ends)
+
+
+def _at_exposure_of(model: np.ndarray, grey: np.ndarray) -> np.ndarray:
+    (mean, spread), (own_mean, own_spread) = cv2.meanStdDev(model), cv2.meanStdDev(grey)
+    gain = (spread.item() + 1) / (own_spread.item() + 1)
+    return cv2.addWeighted(grey, gain, grey, 0, mean.item() - gain * own_mean.item())
+
+
+def _spread_corners(grey: np.ndarray) -> np.ndarray:
+    """The best corner of each grid cell, so that a textured target cannot outvote the rest."""
+    cell = max(round((grey.size / GRID_CELLS) ** 0.5), 6)
+    strength = cv2.cornerMinEigenVal(grey, 5)[3:-3, 3:-3]
+    rows, cols = strength.shape[0] // cell, strength.shape[1] // cell
+    cells = strength[: rows * cell, : cols * cell].reshape(rows, cell, cols, cell)
+    cells = cells.swapaxes(1, 2).reshape(rows, cols, cell * cell)
+    best = cells.argmax(axis=2)
+    row, col = np.nonzero(cells.max(axis=2) > 2e-5)
+    y, x = np.divmod(best[row, col], cell)
+    return np.stack([col * cell + x + 3, row * cell + y + 3], axis=1).astype(np.float32)
+
+
+def matched_points(
+    earlier: np.ndarray, later: np.ndarray, ends: np.ndarray, window: int = 16, levels: int = 4
+) -> tuple[np.ndarray, np.ndarray]:
+    """Points that are found again when tracked there and back."""
+
+    def follow(source: np.ndarray, goal: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, ...]:
+        return cv2.calcOpticalFlowPyrLK(  # type: ignore[call-overload]
+            source, goal, points, None, winSize=(window, window), maxLevel=levels, criteria=LK_STOP
+        )
+
+    starts, found, _ = follow(later, earlier, ends)
+    back, found_back, _ = follow(earlier, later, starts)
+    good = (found & found_back).ravel().astype(bool) & (np.linalg.norm(back - ends, axis=1) < 1)
+    return starts[good], ends[good]
+
+
+def _fit(
+    starts: np.ndarray, ends: np.ndarray, shape: tuple[int, ...], perspective: bool
+) -> np.ndarray:
+    """The simplest model that does about as well: extra freedom would bend towards the movers."""
+    best: np.ndarray = np.eye(3)
+    if len(starts) < FEWEST_POINTS:
+        return best
+
+    # Water or traffic can outvote the ground, but many points at rest are no accident.
+    if np.mean(np.linalg.norm(ends - starts, axis=1) < STILL_PIXELS) > STILL_SHARE:
+        return best
+
+    def support(homography: np.ndarray) -> float:
+        errors = ((transformed(starts, homography) - ends) ** 2).sum(axis=1)
+        return float(np.exp(-errors / INLIER_PIXELS**2).sum())
+
+    rigid, _ = cv2.estimateAffinePartial2D(starts, ends, ransacReprojThreshold=INLIER_PIXELS)
+    full = None
+    if perspective and len(starts) >= FEWEST_FOR_PERSPECTIVE:
+        full, _ = cv2.findHomography(starts, ends, cv2.RANSAC, INLIER_PIXELS, maxIters=300)
+    rigid = None if rigid is None else np.vstack([rigid, (0, 0, 1)])
+    for model, margin in ((rigid, 1.003), (full, 1.03 + 5 / len(starts))):
+        needed = max(margin * support(best), FEWEST_POINTS / 2)
+        if model is not None and _is_plausible(model, shape) and support(model) > needed:
+            best = model
+    return best
+
+
+def _is_plausible(homography: np.ndarray, shape: tuple[int, ...]) -> bool:
+    """No camera folds the frame, or changes a part of it to half or twice its size."""
+    corners = np.array([(0, 0, 1), (shape[1], 0, 1), (0, shape[0], 1), (shape[1], shape[0], 1)])
+    depth = corners @ homography[2]
+    areas = np.linalg.det(homography) / np.maximum(depth, 1e-6) ** 3
+    return bool(np.all((areas > 0.4) & (areas < 2.5)))

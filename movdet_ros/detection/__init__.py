@@ -1,0 +1,1 @@
+"""Finds what moves: feature difference, probability maps and box fitting."""

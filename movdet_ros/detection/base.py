@@ -1,0 +1,99 @@
+"""What all presets share: the two ways to call a detector, and the user's limits on its boxes."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from movdet_ros.boxes import Detection
+from movdet_ros.detection.settings import DetectorSettings
+from movdet_ros.errors import InputError
+from movdet_ros.frames import Frame
+
+
+class Maps(NamedTuple):
+    """The method's stages as maps in [0, 1] that span the frame."""
+
+    moving_area: np.ndarray
+    colour: np.ndarray
+    location: np.ndarray
+    target: np.ndarray
+
+
+def _no_maps() -> Maps:
+    return Maps(*np.zeros((4, 16, 16), np.float32))
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """Detections, best first. `maps` is computed only if it is called."""
+
+    detections: list[Detection]
+    maps: Callable[[], Maps] = _no_maps
+
+
+class Detector(ABC):
+    def __init__(self, settings: DetectorSettings, placement: str) -> None:
+        self.settings, self.placement = settings, placement
+        self._ignored = settings.ignored()
+
+    def detect_pair(self, previous: np.ndarray, current: np.ndarray) -> list[Detection]:
+        """What moved between two frames, boxed in the second, best first. Uses no history."""
+        return self.analyse_pair(previous, current).detections
+
+    def analyse_pair(self, previous: np.ndarray, current: np.ndarray) -> Analysis:
+        first, second = Frame(previous), Frame(current)
+        if first.size != second.size:
+            raise InputError(
+                f"the frames differ in size: {first.width}x{first.height} "
+                f"and {second.width}x{second.height}"
+            )
+        return self._compare(first, second)
+
+    @abstractmethod
+    def analyse(self, frame: Frame, seconds: float) -> Analysis:
+        """The next frame of a stream. `seconds` must rise, and the size stay, until `reset`."""
+
+    @abstractmethod
+    def reset(self) -> None:
+        """Forgets the stream so far."""
+
+    @abstractmethod
+    def _compare(self, previous: Frame, current: Frame) -> Analysis: ...
+
+    def warm_up(self) -> None:
+        """Compiles and loads what the first frames would otherwise wait for."""
+        ground = np.random.default_rng(0).integers(90, 130, (240, 320, 3), np.uint8)
+        for step in range(4):
+            image = ground.copy()
+            image[100:140, 60 + 40 * step :][:, :30] = 250
+            self.analyse(Frame(image), 0.3 * step)
+        self.reset()
+
+    def _wanted(
+        self, found: Iterable[Detection], frame: Frame, working: tuple[int, int]
+    ) -> list[Detection]:
+        """From working pixels to the frame's, without the boxes that the settings rule out."""
+        kept = []
+        for box, score in sorted(found, key=lambda detection: -detection.score):
+            share = box.rescaled(1 / working[0], 1 / working[1]).clipped(1, 1)
+            ignored = math.fsum(share.inside(region) for region in self._ignored) > 0.5
+            if (
+                share.area
+                and self.settings.min_size <= share.side <= self.settings.max_size
+                and not ignored
+            ):
+                kept.append(Detection(share.rescaled(*frame.size), float(score)))
+        return kept[: self.settings.max_detections]
+
+    def _watched(self, shape: tuple[int, ...]) -> np.ndarray:
+        """A map that is false in the regions to ignore."""
+        watched = np.ones(shape[:2], bool)
+        for region in self._ignored:
+            watched[region.rescaled(shape[1], shape[0]).pixels()] = False
+        return watched

@@ -1,0 +1,111 @@
+"""What changed between a frame and a reference, once the camera's motion and exposure are out."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from torch.nn import functional
+
+from movdet_ros.camera_motion import is_still
+from movdet_ros.detection.view import CELL, on_cells, pooled
+
+NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+class PixelChange(NamedTuple):
+    """`raw` is per pixel. `evidence` is per cell, and above 1 where noise cannot explain it."""
+
+    raw: np.ndarray
+    evidence: np.ndarray
+
+
+def aligned(earlier: np.ndarray, homography: np.ndarray, current: np.ndarray) -> np.ndarray:
+    """The earlier image as the camera would see it now. What is new in view counts as unchanged."""
+    size = current.shape[1], current.shape[0]
+    warped = cv2.warpPerspective(earlier, homography, size, borderMode=cv2.BORDER_REPLICATE)
+    unseen = ~covered(homography, earlier.shape, current.shape)
+    warped = relit(warped, current, unseen)
+    return cv2.copyTo(current, unseen.view(np.uint8), warped)
+
+
+def covered(homography: np.ndarray, source: tuple[int, ...], goal: tuple[int, ...]) -> np.ndarray:
+    """The goal's pixels that the warped source reaches, less a rim that resampling spoils."""
+    right, bottom = source[1] - 3.0, source[0] - 3.0
+    corners = np.array([[(2, 2), (right, 2), (right, bottom), (2, bottom)]])
+    outline = cv2.perspectiveTransform(corners, homography).clip(-1e4, 1e4)
+    mask = np.zeros(goal[:2], np.uint8)
+    cv2.fillConvexPoly(mask, outline.round().astype(np.int32), (1,))
+    return mask.view(bool)
+
+
+def relit(reference: np.ndarray, current: np.ndarray, unseen: np.ndarray) -> np.ndarray:
+    """The reference under the current exposure and white balance."""
+    return cv2.LUT(reference, exposure_table(reference, current, unseen))
+
+
+def exposure_table(reference: np.ndarray, current: np.ndarray, unseen: np.ndarray) -> np.ndarray:
+    """A tone curve per channel, fitted to the pixels that follow it: movers do not bend it."""
+    known = ~unseen[6::12, 6::12]
+    before, after = (
+        image[6::12, 6::12][known].T.astype(np.float64) for image in (reference, current)
+    )
+    levels = np.arange(256.0)
+    if before.shape[1] < 16:
+        return np.repeat(levels.astype(np.uint8), 3).reshape(256, 1, 3)
+    terms = np.stack([np.ones_like(before), before / 128 - 1, (before / 128 - 1) ** 2], axis=1)
+    change = after - before
+    unclipped = (after > 2) & (after < 253)
+    error = change - np.median(change, axis=1, keepdims=True)
+    for _ in range(3):
+        spread = 2 * np.median(abs(error), axis=1, keepdims=True) + 1
+        weighted = terms * (unclipped / (1 + (error / spread) ** 2) ** 2)[:, None]
+        normal = weighted @ terms.swapaxes(1, 2) + np.diag([1e-3, 0.1, 0.1])
+        fit = np.linalg.solve(normal, weighted @ change[..., None])
+        error = change - (fit * terms).sum(axis=1)
+    curve = (
+        levels + fit[:, 0] + fit[:, 1] * (levels / 128 - 1) + fit[:, 2] * (levels / 128 - 1) ** 2
+    )
+    return np.ascontiguousarray(curve.T.round().clip(0, 255).astype(np.uint8)).reshape(256, 1, 3)
+
+
+def largest_channel(image: np.ndarray) -> np.ndarray:
+    blue, green, red = cv2.split(image)
+    return cv2.max(cv2.max(blue, green), red)
+
+
+def pixel_change(reference: np.ndarray, current: np.ndarray, floor: float) -> PixelChange:
+    """`floor` is the least change, in grey levels, that counts as evidence."""
+    raw = largest_channel(cv2.absdiff(current, reference))
+    before, now = cv2.GaussianBlur(reference, (3, 3), 0), cv2.GaussianBlur(current, (3, 3), 0)
+    change = largest_channel(cv2.absdiff(now, before))
+    # Imperfect alignment shows along edges, in proportion to their contrast.
+    contrast = largest_channel(cv2.morphologyEx(before, cv2.MORPH_GRADIENT, NEIGHBOURS))
+    excess = pooled(cv2.addWeighted(change, 1, contrast, -0.25, 0))
+    noise = float(np.percentile(pooled(change)[::2, ::2], 30))
+    return PixelChange(raw, cv2.blur(excess, (2, 2)) / np.float32(floor + 1.5 * noise))
+
+
+@torch.inference_mode()
+def feature_change(
+    current: torch.Tensor, earlier: torch.Tensor, homography: np.ndarray
+) -> np.ndarray:
+    """Eq. 1 on maps (h, w, C) of stride `CELL`, with the earlier map warped in place of the image.
+
+    Only what has appeared counts, which leaves out the ghost where the target was.
+    """
+    rows, cols = current.shape[:2]
+    now, before = current.float(), earlier.float()
+    if not is_still(homography):
+        cells = np.mgrid[:cols, :rows].T.astype(np.float32) * CELL
+        sources = cv2.perspectiveTransform(cells, np.linalg.inv(homography)) / CELL
+        grid = torch.from_numpy(sources / np.array([cols - 1, rows - 1], np.float32) * 2 - 1).to(
+            now.device
+        )
+        before = functional.grid_sample(
+            before.permute(2, 0, 1)[None], grid[None], padding_mode="border", align_corners=True
+        )[0].permute(1, 2, 0)
+        before = torch.where(grid.abs().amax(2, keepdim=True) > 1.01, now, before)
+    return on_cells((now - before).clamp_(min=0).square_().sum(2).cpu().numpy(), CELL)

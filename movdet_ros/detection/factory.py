@@ -1,0 +1,14 @@
+"""Builds the detector of a preset."""
+
+from __future__ import annotations
+
+from movdet_ros.detection.base import Detector
+from movdet_ros.detection.settings import DetectorSettings
+
+
+def build_detector(settings: DetectorSettings) -> Detector:
+    # Imported here, so that a process without a detector never loads torch.
+    from movdet_ros.detection.detector import MotionDetector
+    from movdet_ros.detection.paper import PaperDetector
+
+    return PaperDetector(settings) if settings.preset == "paper" else MotionDetector(settings)

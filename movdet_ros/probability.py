@@ -1,0 +1,52 @@
+"""The detector paper's colour and location probabilities (section 3.2)."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+from numba import njit
+
+COLOUR_BINS = 4096
+
+
+@njit(cache=True, nogil=True)
+def colour_bins(image: np.ndarray) -> np.ndarray:
+    """The histogram bin of each pixel of a BGR image."""
+    bins = np.empty(image.shape[:2], np.uint16)
+    for row in range(image.shape[0]):
+        for col in range(image.shape[1]):
+            blue, green, red = image[row, col, 0], image[row, col, 1], image[row, col, 2]
+            bins[row, col] = (blue >> 4 << 8) | (green >> 4 << 4) | (red >> 4)
+    return bins
+
+
+def histogram(bins: np.ndarray) -> np.ndarray:
+    return np.bincount(bins.ravel(), minlength=COLOUR_BINS).astype(np.float32)
+
+
+def target_share(inside: np.ndarray, everywhere: np.ndarray) -> np.ndarray:
+    """P(target | colour) for each bin. Bayes' rule reduces to a ratio of counts."""
+    return inside / np.maximum(everywhere, np.float32(1e-3))
+
+
+def colour_probability(bins: np.ndarray, moving: np.ndarray) -> np.ndarray:
+    """P(target | colour) for each pixel, given the mask of the moving area."""
+    return target_share(histogram(bins[moving]), histogram(bins))[bins]
+
+
+def innermost_point(mask: np.ndarray) -> tuple[float, float]:
+    """The pixel (x, y) that repeated erosion leaves last: the peak of the distance transform."""
+    depth = cv2.distanceTransform(np.pad(mask, 1).astype(np.uint8), cv2.DIST_L2, 3)
+    row, col = np.unravel_index(depth.argmax(), depth.shape)
+    return float(col) - 0.5, float(row) - 0.5
+
+
+def location_probability(
+    shape: tuple[int, ...], centre: tuple[float, float], sigma: tuple[float, float]
+) -> np.ndarray:
+    """A Gaussian of height 1. `centre` and `sigma` are (x, y), in pixels."""
+    across, down = (
+        np.exp(-0.5 * ((np.arange(count, dtype=np.float32) + 0.5 - middle) / spread) ** 2)
+        for count, middle, spread in zip(shape[1::-1], centre, sigma, strict=True)
+    )
+    return np.outer(down, across)
