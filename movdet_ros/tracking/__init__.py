@@ -1,0 +1,1 @@
+"""Keeps hold of targets: correlation filters, their gates and the track manager."""

@@ -1,0 +1,155 @@
+"""Continuous convolution operators (Danelljan et al., 2016), the ground of C-COT and ECO.
+
+A feature map of any resolution is interpolated to a periodic function on the search window and
+held as half of its Fourier series, (rows, cols // 2 + 1, channels), with the origin on the target.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+from scipy import fft
+
+from movdet_ros.tracking.filters import hann, signed_offsets, spectrum
+
+Series = list[np.ndarray]
+CUBIC = -0.75
+
+
+class Grid:
+    """One square resolution. `origin` is the window's centre, in cells from the first cell."""
+
+    def __init__(self, cells: int, origin: float | None = None) -> None:
+        self.cells = cells
+        self.down, self.across = signed_offsets(cells), np.arange(cells // 2 + 1.0)
+        origin = (cells - 1) / 2 if origin is None else origin
+        down, across = (
+            # The Nyquist term has no partner to keep a shifted function real.
+            _cubic_spectrum(k / cells)
+            * np.exp(2j * np.pi * k * origin / cells)
+            * (np.abs(k) < cells / 2)
+            for k in (self.down, self.across)
+        )
+        self._interpolation = (np.outer(down, across) / cells**2).astype(np.complex64)[..., None]
+
+    def series(self, features: np.ndarray) -> np.ndarray:
+        return spectrum(features * hann(self.cells, self.cells)) * self._interpolation
+
+    def shifted(self, series: np.ndarray, dx: float, dy: float) -> np.ndarray:
+        """The same function with its origin moved by a share of the window."""
+        phase = np.outer(np.exp(2j * np.pi * dy * self.down), np.exp(2j * np.pi * dx * self.across))
+        return series * phase.astype(np.complex64)[..., None]
+
+    def label(self, sigma: float) -> np.ndarray:
+        """A Gaussian of height 1. `sigma` is a share of the window."""
+        squares = self.down[:, None] ** 2 + self.across**2
+        return (2 * np.pi * sigma**2 * np.exp(-2 * (np.pi * sigma) ** 2 * squares)).astype(
+            np.float32
+        )
+
+    def penalty(self, width: float, height: float, centre: float, edge: float) -> np.ndarray:
+        """The squared spatial weight: a periodic bowl that rises to `edge` at the target's rim."""
+        rise = (1 - np.cos(2 * np.pi * self.down / self.cells)) / (2 * np.pi**2)
+        bowl = rise[:, None] / min(height / 2, 0.4) ** 2 + rise / min(width / 2, 0.4) ** 2
+        return ((centre + (edge - centre) * bowl) ** 2).astype(np.float32)[..., None]
+
+    def penalised(self, series: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+        return spectrum(fft.irfft2(series, (self.cells, self.cells), axes=(0, 1)) * penalty)
+
+
+@lru_cache(maxsize=16)
+def grid(cells: int, origin: float | None = None) -> Grid:
+    return Grid(cells, origin)
+
+
+def _cubic_spectrum(frequency: np.ndarray) -> np.ndarray:
+    """Fourier transform of the cubic interpolation kernel, by the midpoint rule."""
+    t = (np.arange(200) + 0.5) / 100
+    near = (CUBIC + 2) * t**3 - (CUBIC + 3) * t**2 + 1
+    kernel = np.where(t < 1, near, CUBIC * (t**3 - 5 * t**2 + 8 * t - 4))
+    return np.cos(2 * np.pi * frequency[:, None] * t) @ kernel / 50
+
+
+def unit_power(features: np.ndarray) -> np.ndarray:
+    """Scaled to a mean square of 1, so that kinds of features can be mixed."""
+    power = float(np.vdot(features, features)) / features.size
+    return features * np.float32(1 / math.sqrt(power + 1e-8))
+
+
+def principal_axes(features: np.ndarray, count: int) -> np.ndarray:
+    """The projection (channels, count) that keeps most of the map's variance."""
+    rows = features.reshape(-1, features.shape[-1])
+    rows = rows - rows.mean(axis=0)
+    return np.ascontiguousarray(np.linalg.eigh(rows.T @ rows)[1][:, : -count - 1 : -1])
+
+
+def preconditioner(energy: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+    """Inverse of the normal equations' diagonal, with the channels' energies partly pooled."""
+    pooled = 0.7 * energy + 0.3 * energy.mean(axis=2, keepdims=True)
+    return 1 / (0.75 * pooled + np.float32(0.25 * penalty.mean()))
+
+
+def sampled(series: np.ndarray, cells: int) -> np.ndarray:
+    """Values of a one-channel series on a grid at least as fine as its own."""
+    return fft.irfft2(widened(series, cells), (cells, cells), norm="forward")
+
+
+def widened(series: np.ndarray, cells: int) -> np.ndarray:
+    """A one-channel series with zeros for the higher frequencies of a finer grid."""
+    wide = np.zeros((cells, cells // 2 + 1), series.dtype)
+    wide[signed_offsets(len(series)).astype(int), : series.shape[1]] = series
+    return wide
+
+
+def _inner(first: Series, second: Series) -> float:
+    """Every column of a half series but the first stands for two."""
+    return float(
+        sum(
+            2 * np.vdot(a, b).real - np.vdot(a[:, 0], b[:, 0]).real
+            for a, b in zip(first, second, strict=True)
+        )
+    )
+
+
+class ConjugateGradient:
+    """Preconditioned, with the Polak-Ribiere rule.
+
+    The system changes little between frames, so the search direction is carried over, weakened
+    by `memory`. SciPy's solver starts afresh and would spend the few steps on finding it again.
+    """
+
+    def __init__(self, memory: float) -> None:
+        self._memory = memory
+        self._last: tuple[Series, Series, float] | None = None
+
+    def improve(
+        self,
+        solution: Series,
+        operator: Callable[[Series], Series],
+        target: Series,
+        scaling: Series,
+        iterations: int,
+    ) -> None:
+        residual = [b - a for a, b in zip(operator(solution), target, strict=True)]
+        for iteration in range(iterations):
+            direction = [r * m for r, m in zip(residual, scaling, strict=True)]
+            rho = _inner(residual, direction)
+            if self._last is not None:
+                old_direction, old_residual, old_rho = self._last
+                beta = max((rho - _inner(old_residual, direction)) / old_rho, 0.0)
+                beta *= self._memory if iteration == 0 else 1.0
+                for new, old in zip(direction, old_direction, strict=True):
+                    new += np.float32(beta) * old
+            image = operator(direction)
+            curvature = _inner(direction, image)
+            if not (curvature > 1e-30 and rho > 1e-30):
+                self._last = None
+                return
+            step = np.float32(_inner(direction, residual) / curvature)
+            self._last = direction, residual, rho
+            for part, move in zip(solution, direction, strict=True):
+                part += step * move
+            residual = [r - step * q for r, q in zip(residual, image, strict=True)]

@@ -1,0 +1,128 @@
+"""HCFT (Ma et al., 2015): one linear filter per VGG layer, read from coarse to fine."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from movdet_ros.boxes import Box
+from movdet_ros.frames import Frame
+from movdet_ros.networks.backbones import Backbone
+from movdet_ros.tracking.deep_settings import HcftSettings
+from movdet_ros.tracking.filters import (
+    LayerView,
+    Match,
+    cell_grid,
+    gaussian_label,
+    hann,
+    is_near,
+    peak_match,
+)
+
+LAYERS = ("conv3_3", "conv4_3", "conv5_3")
+CELL = 4
+PLAUSIBLE = 0.3  # Of the peak.
+
+
+class Hcft:
+    def __init__(self, settings: HcftSettings, vgg: Backbone) -> None:
+        self._settings, self._vgg = settings, vgg
+        self._last: tuple[Frame, Box, list[torch.Tensor]] | None = None
+
+    def init(self, frame: Frame, box: Box) -> None:
+        wide = high = 1 + self._settings.padding
+        if box.h > 2 * box.w:
+            high = 1 + self._settings.tall_padding
+        elif box.area > 0.05 * frame.width * frame.height:
+            wide = high = 1 + self._settings.large_padding
+        self._reach = wide, high
+        self._grid = rows, cols = cell_grid(self.window(box), CELL, 24**2, 40**2)
+        sigma = self._settings.label_sigma * math.sqrt(rows * cols / (wide * high))
+        device = self._vgg.placement.device
+        self._label = torch.fft.rfft2(
+            torch.tensor(gaussian_label(rows, cols, sigma), device=device)
+        )
+        self._taper = torch.tensor(hann(rows, cols)[..., 0], device=device)
+        self._last = None
+        self._templates, self._alphas = self._train(frame, box)
+
+    def window(self, box: Box) -> Box:
+        return Box.around(*box.centre, box.w * self._reach[0], box.h * self._reach[1])
+
+    def locate(self, frame: Frame, box: Box) -> Match:
+        maps = self._maps(frame, box)
+        self._last = frame, box, maps
+        views = []
+        for layer, template, alpha in zip(maps, self._templates, self._alphas, strict=True):
+            kernel = _linear_kernel(self._spectrum(layer), template)
+            response = torch.fft.irfft2(alpha * kernel, self._grid)
+            views.append(LayerView(layer.mean(0).cpu().numpy(), response.cpu().numpy()))
+        deepest_first = [view.response for view in reversed(views)]
+        weights = self._settings.layer_weights
+        score = _coarse_to_fine(deepest_first, weights)
+        height = np.average(
+            [layer.flat[score.argmax()] for layer in deepest_first], weights=weights
+        )
+        return Match(peak_match(score, box, self.window(box)).box, float(height), tuple(views))
+
+    def learn(self, frame: Frame, box: Box) -> None:
+        templates, alphas = self._train(frame, box)
+        for old, new in zip(self._templates + self._alphas, templates + alphas, strict=True):
+            torch.view_as_real(old).lerp_(torch.view_as_real(new), self._settings.learning_rate)
+
+    def _maps(self, frame: Frame, box: Box) -> list[torch.Tensor]:
+        side = self._settings.input_size
+        patch = frame.patch(self.window(box), (side, side))
+        layers = [layer.float() for layer in self._vgg(patch[None], LAYERS)]
+        # A channel's mean would only show the taper, and pull every peak to zero shift.
+        layers = [layer - layer.mean((2, 3), keepdim=True) for layer in layers]
+        return [
+            functional.interpolate(layer, self._grid, mode="bilinear")[0].contiguous()
+            for layer in layers
+        ]
+
+    def _spectrum(self, layer: torch.Tensor) -> torch.Tensor:
+        return torch.fft.rfft2(layer * self._taper)
+
+    def _train(self, frame: Frame, box: Box) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
+        templates = self._centred_spectra(frame, box)
+        ridge = self._settings.regularisation
+        return templates, [self._label / (_linear_kernel(x, x) + ridge) for x in templates]
+
+    def _centred_spectra(self, frame: Frame, box: Box) -> list[torch.Tensor]:
+        """After a short move, shifting the searched maps saves a second pass through VGG."""
+        window = self.window(box)
+        if (
+            self._last is None
+            or self._last[0] is not frame
+            or not is_near(box, self._last[1], window)
+        ):
+            return [self._spectrum(layer) for layer in self._maps(frame, box)]
+        _, searched, maps = self._last
+        rows, cols = self._grid
+        dy = (box.centre[1] - searched.centre[1]) / window.h * rows
+        dx = (box.centre[0] - searched.centre[0]) / window.w * cols
+        whole_y, whole_x = round(dy), round(dx)
+        turns = np.fft.fftfreq(rows)[:, None] * (dy - whole_y) + np.fft.rfftfreq(cols) * (
+            dx - whole_x
+        )
+        phase = torch.from_numpy(np.exp(2j * np.pi * turns)).to(self._label)
+        return [self._spectrum(layer.roll((-whole_y, -whole_x), (1, 2))) * phase for layer in maps]
+
+
+def _linear_kernel(sample: torch.Tensor, template: torch.Tensor) -> torch.Tensor:
+    return torch.linalg.vecdot(template, sample, dim=0) / sample.numel()
+
+
+def _coarse_to_fine(responses: list[np.ndarray], weights: tuple[float, ...]) -> np.ndarray:
+    """Eq. 5 of the appearance paper, deepest layer first: each finer one may move the peak, but
+    only within the area that the deeper ones find plausible."""
+    total = np.zeros_like(responses[0])
+    for response, weight in zip(responses, weights, strict=True):
+        # Layers respond at different heights, which would override their weights.
+        finer = total + weight * response / max(float(response.max()), 1e-9)
+        total = np.where(total >= PLAUSIBLE * total.max(), finer, np.minimum(total, 0))
+    return total

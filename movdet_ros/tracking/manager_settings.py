@@ -1,0 +1,25 @@
+"""What users set on the life of tracks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from movdet_ros.settings import setting
+from movdet_ros.tracking.factory import TrackerSettings
+
+
+@dataclass(frozen=True)
+class ManagerSettings(TrackerSettings):
+    max_tracks: int = setting(50, "Most tracks at one time.", 1, 200)
+    single_target: bool = setting(False, "Follow one target only; a user's box replaces it.")
+    start_from_detections: bool = setting(True, "If false, only users' boxes start tracks.")
+    min_score: float = setting(0.0, "Detections below this score are ignored.", 0, 1)
+    confirm_time: float = setting(
+        0.12, "How long motion must persist; twice that at scores up to 0.5.", 0, 10, "s"
+    )
+    confirm_travel: float = setting(
+        0.06, "How far, in its own sizes, a target must travel first; 0 admits still ones.", 0, 10
+    )
+    hold_time: float = setting(10.0, "How long a target that has stopped is kept.", 0, 86400, "s")
+    lost_time: float = setting(2.5, "How long a hidden target is searched for.", 0, 600, "s")
+    buffer_time: float = setting(1.0, "How late a detection may come and still count.", 0, 10, "s")
