@@ -1,0 +1,107 @@
+"""Detector, tracker and overlay, and on request a player and rviz2."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from ament_index_python.packages import get_package_share_directory
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from launch import LaunchContext, LaunchDescription
+
+PACKAGE = "movdet_ros"
+CONFIG = Path(get_package_share_directory(PACKAGE)) / "config"
+USER_ERROR = 2
+# An argument that is left empty overrides nothing in the parameter file.
+ARGUMENTS = {
+    "image": ("image", "The camera's image topic."),
+    "camera_info": ("", "For bearings; by default the camera_info beside the image topic."),
+    "depth": ("depth", "A registered depth image, for positions."),
+    "compressed": ("", "true takes <image>/compressed and false raw images; by default either."),
+    "params_file": (str(CONFIG / "pipeline.yaml"), "Parameters of all nodes."),
+    "namespace": ("", "One per camera."),
+    "device": ("", "auto, cpu, cuda or cuda:N."),
+    "use_sim_time": ("", "true follows /clock, which the player then publishes."),
+    "source": ("", "Play this video, image folder, bag or camera, or the built-in 'scene'."),
+    "loop": ("", "true plays the source again and again."),
+    "rviz": ("false", "Start rviz2."),
+    "single_process": ("true", "true shares each decoded frame; false gives each node a process."),
+    "respawn": ("true", "Restart a node that dies."),
+}
+
+
+def generate_launch_description() -> LaunchDescription:
+    declarations = [
+        DeclareLaunchArgument(name, default_value=default, description=text)
+        for name, (default, text) in ARGUMENTS.items()
+    ]
+    return LaunchDescription([*declarations, OpaqueFunction(function=_actions)])
+
+
+def _actions(context: LaunchContext) -> list[Node]:
+    given = {name: context.launch_configurations[name] for name in ARGUMENTS}
+
+    def is_true(name: str) -> bool:
+        if given[name].lower() not in ("true", "false", "1", "0"):
+            raise ValueError(f"{name} must be true or false, not {given[name]!r}")
+        return given[name].lower() in ("true", "1")
+
+    params_file = Path(given["params_file"]).expanduser()
+    if not params_file.is_file():
+        raise ValueError(f"params_file {params_file} does not exist")
+    clock = {"use_sim_time": is_true("use_sim_time")} if given["use_sim_time"] else {}
+    overrides: dict[str, Any] = dict(clock)
+    if given["device"]:
+        overrides["device"] = given["device"]
+    if given["compressed"]:
+        overrides["transport"] = "compressed" if is_true("compressed") else "raw"
+    image = given["image"].removesuffix("/compressed")
+    beside_image = "".join(image.rpartition("/")[:2]) + "camera_info"
+    topics = {
+        "image": image,
+        "camera_info": given["camera_info"] or beside_image,
+        "depth": given["depth"],
+    }
+
+    def node(executable: str, values: dict[str, Any], respawn: bool) -> Node:
+        return Node(
+            package=PACKAGE,
+            executable=executable,
+            namespace=given["namespace"] or None,
+            parameters=[str(params_file), *([values] if values else [])],
+            remappings=list(topics.items()),
+            output="screen",
+            respawn=respawn,
+            respawn_delay=1.0,
+            on_exit=_fail_on_user_error,
+        )
+
+    executables = ["nodes"] if is_true("single_process") else ["detector", "tracker", "overlay"]
+    actions = [node(executable, overrides, is_true("respawn")) for executable in executables]
+    if given["source"]:
+        playing: dict[str, Any] = {
+            "source": ParameterValue(given["source"], value_type=str),
+            "wait_for": "detector tracker overlay",
+        }
+        playing |= {name: is_true(name) for name in ("compressed", "loop") if given[name]}
+        actions.append(node("player", playing | clock, respawn=False))
+    if is_true("rviz"):
+        actions.append(
+            Node(
+                package="rviz2",
+                executable="rviz2",
+                namespace=given["namespace"] or None,
+                arguments=["-d", str(CONFIG / "pipeline.rviz")],
+                parameters=[clock] if clock else None,
+            )
+        )
+    return actions
+
+
+def _fail_on_user_error(event: Any, context: LaunchContext) -> None:
+    """A bad parameter or a missing file would only fail again, so it ends the launch."""
+    if event.returncode == USER_ERROR:
+        raise RuntimeError(f"{event.process_name} cannot start; its message is above")

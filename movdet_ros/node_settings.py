@@ -1,0 +1,99 @@
+"""Every node's parameters. Free of ROS, so that commands can read the same parameter file."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from movdet_ros.detection.settings import DetectorSettings
+from movdet_ros.settings import Settings, setting
+from movdet_ros.tracking.manager_settings import ManagerSettings
+
+S = TypeVar("S", bound=Settings)
+
+
+@dataclass(frozen=True)
+class NodeSettings(Settings):
+    autostart: bool = setting(True, "Configure and activate at start, without a lifecycle manager.")
+
+
+@dataclass(frozen=True)
+class ImageNodeSettings(NodeSettings):
+    transport: str = setting(
+        "auto",
+        "auto takes image, or image/compressed when only that has a publisher.",
+        choices=("auto", "raw", "compressed"),
+    )
+    reliability: str = setting(
+        "auto",
+        "Of the image subscription; auto matches the camera.",
+        choices=("auto", "reliable", "best_effort"),
+    )
+    input_timeout: float = setting(
+        2.0, "Time without frames before diagnostics say so.", 0.1, 3600, "s"
+    )
+    latency_limit: float = setting(
+        0.25, "Time per frame above which diagnostics warn.", 0.001, 60, "s"
+    )
+
+
+@dataclass(frozen=True)
+class DetectorNodeSettings(ImageNodeSettings, DetectorSettings):
+    pass
+
+
+@dataclass(frozen=True)
+class TrackerNodeSettings(ImageNodeSettings, ManagerSettings):
+    detection_wait: float = setting(
+        0.1, "How long a frame may wait for its detections and its depth.", 0, 30, "s"
+    )
+    depth_tolerance: float = setting(0.05, "Largest gap between image and depth stamps.", 0, 1, "s")
+    rectified: bool = setting(False, "The images are rectified: use camera_info's P, not K and D.")
+
+
+@dataclass(frozen=True)
+class OverlaySettings(ImageNodeSettings):
+    trail_time: float = setting(1.0, "Length of the trail behind each track.", 0, 30, "s")
+    video: str = setting("", "Also record to this .mp4 file; a name in use gets a number.")
+
+
+@dataclass(frozen=True)
+class PlayerSettings(NodeSettings):
+    source: str = setting("scene", "A video, an image folder, a bag, a camera's number, or scene.")
+    topic: str = setting("", "The image topic of a bag that has several.")
+    frame_rate: float = setting(
+        0.0, "Of a folder or video; 0 takes the video's, or 30.", 0, 1000, "Hz"
+    )
+    speed: float = setting(1.0, "Times real time; 0 plays as fast as the nodes answer.", 0, 100)
+    loop: bool = setting(False, "Start again at the end.")
+    compressed: bool = setting(False, "Publish JPEG on image/compressed instead of raw images.")
+    lockstep: bool = setting(True, "Slow a recording down rather than let the nodes drop frames.")
+    wait_for: str = setting("", "Nodes that must be ready first, by spaces; empty: any subscriber.")
+
+
+NODE_SETTINGS: dict[str, type[NodeSettings]] = {
+    "detector": DetectorNodeSettings,
+    "tracker": TrackerNodeSettings,
+    "overlay": OverlaySettings,
+    "player": PlayerSettings,
+}
+
+
+def is_ros_parameter(name: str) -> bool:
+    return name in ("use_sim_time", "start_type_description_service") or name.startswith(
+        "qos_overrides."
+    )
+
+
+def with_overrides(settings: S, values: Mapping[str, Any]) -> S:
+    """Passes over names of the package's other nodes, which wildcards hand to every node."""
+    own = {name for name, _, _ in settings.entries()}
+    others = {name for kind in NODE_SETTINGS.values() for name, _, _ in kind().entries()} - own
+    return settings.changed(
+        {
+            name: value
+            for name, value in values.items()
+            if name not in others and not is_ros_parameter(name)
+        }
+    )

@@ -1,0 +1,1 @@
+"""The ROS 2 nodes: the only code that imports ROS."""

@@ -1,0 +1,74 @@
+"""Between rclpy's messages and the package's own types."""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from cv_bridge import CvBridge
+from diagnostic_msgs.msg import DiagnosticArray
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+from vision_msgs.msg import Detection2D, Detection2DArray
+
+from movdet_ros.boxes import Box, Detection
+from movdet_ros.media.footage import NANOSECONDS
+from movdet_ros.media.messages import Messages
+
+
+@cache
+def _message_type(kind: str) -> Any:
+    package, name = kind.split("/")
+    return getattr(import_module(f"{package}.msg"), name)
+
+
+def _make(kind: str, /, **fields: Any) -> Any:
+    if "level" in fields:
+        fields["level"] = bytes([fields["level"]])
+    return _message_type(kind)(**fields)
+
+
+MESSAGES = Messages(_make)
+_BRIDGE = CvBridge()
+
+
+def stamp_of(header: Header) -> int:
+    return int(header.stamp.sec * NANOSECONDS + header.stamp.nanosec)
+
+
+def status_rows(message: DiagnosticArray) -> list[dict[str, str]]:
+    """Each status's values by key."""
+    return [{pair.key: pair.value for pair in status.values} for status in message.status]
+
+
+def connected_nodes(message: DiagnosticArray) -> set[str]:
+    """Full names of the nodes whose health says that they would answer a frame."""
+    rows = zip(message.status, status_rows(message), strict=True)
+    return {"/" + s.name.removesuffix(": health") for s, row in rows if row.get("connected") == "1"}
+
+
+def image_message(picture: np.ndarray, header: Header) -> Image:
+    message = _BRIDGE.cv2_to_imgmsg(picture, "bgr8")
+    message.header = header
+    return message
+
+
+def box_of(detection: Detection2D) -> Box:
+    bounds = detection.bbox
+    return Box.around(
+        bounds.center.position.x, bounds.center.position.y, bounds.size_x, bounds.size_y
+    )
+
+
+def detections_of(message: Detection2DArray) -> list[Detection]:
+    """From any detector: non-finite boxes are left out, and one without a score counts as sure."""
+    found = []
+    for item in message.detections:
+        box = box_of(item)
+        score = max((result.hypothesis.score for result in item.results), default=1.0)
+        if all(map(math.isfinite, (*box, score))):
+            found.append(Detection(box, min(max(score, 0.0), 1.0)))
+    return found

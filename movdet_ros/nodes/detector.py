@@ -1,0 +1,54 @@
+"""The detector node: `image` in, `detections` and `debug_maps` out."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from sensor_msgs.msg import Image
+from vision_msgs.msg import Detection2DArray
+
+from movdet_ros.detection.base import Detector
+from movdet_ros.detection.factory import build_detector
+from movdet_ros.media.drawing import draw_maps
+from movdet_ros.node_settings import DetectorNodeSettings
+from movdet_ros.nodes.conversions import MESSAGES, image_message
+from movdet_ros.nodes.image_node import OUTPUT_DEPTH, ImageNode
+from movdet_ros.nodes.images import Picture
+from movdet_ros.stream_clock import StreamClock
+
+
+class DetectorNode(ImageNode[DetectorNodeSettings]):
+    def __init__(self, **options: Any) -> None:
+        super().__init__("detector", DetectorNodeSettings(), **options)
+        self._detector: Detector | None = None
+        self._detections = self.create_publisher(Detection2DArray, "detections", OUTPUT_DEPTH)
+        self._maps = self.create_publisher(Image, "debug_maps", 2)
+
+    def prepare(self, settings: DetectorNodeSettings) -> None:
+        detector = build_detector(settings)
+        detector.warm_up()
+        self._detector = detector
+        self.get_logger().info(f"preset {settings.preset} on {detector.placement}")
+
+    def start(self) -> None:
+        assert self._detector
+        self._detector.reset()
+        self._stream = StreamClock()
+        super().start()
+
+    def details(self) -> dict[str, object]:
+        return {"device": self._detector.placement} if self._detector else {}
+
+    def on_picture(self, picture: Picture) -> None:
+        self.submit(picture, self._detect)
+
+    def _detect(self, picture: Picture) -> None:
+        detector, frame = self._detector, picture.frame()
+        assert detector
+        tick = self._stream.tick(picture.seconds, frame.size)
+        if tick.restarted:
+            detector.reset()
+        analysis = detector.analyse(frame, tick.seconds)
+        self._detections.publish(MESSAGES.detections(picture.header, analysis.detections))
+        if self._maps.get_subscription_count():
+            self._maps.publish(image_message(draw_maps(frame, analysis), picture.header))

@@ -1,0 +1,100 @@
+"""The image input. Nodes of one process share one subscription, and each frame is decoded once."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable
+from typing import ClassVar
+
+from rclpy.node import Node
+from sensor_msgs.msg import CompressedImage, Image
+
+from movdet_ros.frames import Frame
+from movdet_ros.media.decoding import IMAGE_TYPES, ImageDecoder
+from movdet_ros.media.footage import NANOSECONDS
+from movdet_ros.nodes.conversions import stamp_of
+from movdet_ros.nodes.subscriptions import MatchedSubscription, publishers_of
+
+
+class Picture:
+    """A received image. It is decoded when a worker first asks, so a dropped one costs nothing."""
+
+    def __init__(self, message: Image | CompressedImage, decoder: ImageDecoder) -> None:
+        self.header = message.header
+        self.stamp = stamp_of(message.header)
+        self.seconds = self.stamp / NANOSECONDS
+        self.arrived = time.monotonic()
+        self._message, self._decoder = message, decoder
+        self._frame: Frame | None = None
+        self._lock = threading.Lock()
+
+    def frame(self) -> Frame:
+        with self._lock:
+            if self._frame is None:
+                self._frame = Frame(self._decoder.decode(self._message))
+            return self._frame
+
+
+Listener = Callable[[Picture], None]
+
+
+class ImageFeed:
+    _open: ClassVar[dict[tuple[object, ...], ImageFeed]] = {}
+
+    @classmethod
+    def shared(cls, node: Node, transport: str, reliability: str) -> ImageFeed:
+        raw, compressed = (node.resolve_topic_name(name) for name in ("image", "image/compressed"))
+        if compressed == node.resolve_topic_name("image/compressed", only_expand=True):
+            # ROS remaps whole names only, but users expect this one to follow `image`.
+            compressed = f"{raw}/compressed"
+        key = raw, compressed, transport, reliability
+        if (node.context, *key) not in cls._open:
+            cls._open[(node.context, *key)] = cls(node, *key)
+        return cls._open[(node.context, *key)]
+
+    def __init__(
+        self, node: Node, raw: str, compressed: str, transport: str, reliability: str
+    ) -> None:
+        self._node, self._reliability = node, reliability
+        self._choices = [(Image, raw)] * (transport != "compressed")
+        self._choices += [(CompressedImage, compressed), (CompressedImage, raw)] * (
+            transport != "raw"
+        )
+        self._subscription = MatchedSubscription(node, self._receive)
+        self._decoder = ImageDecoder()
+        self._listeners: list[Listener] = []
+        self.topic = self._choices[0][1]
+
+    @property
+    def has_publisher(self) -> bool:
+        return self._subscription.has_publisher
+
+    def listen(self, listener: Listener) -> None:
+        """Call regularly: it also follows the camera's transport and reliability."""
+        if listener not in self._listeners:
+            self._listeners.append(listener)
+        offered = (choice for choice in self._choices if publishers_of(self._node, *choice))
+        kind, self.topic = next(offered, self._choices[0])
+        self._subscription.follow(kind, self.topic, self._reliability)
+
+    def leave(self, listener: Listener) -> None:
+        if listener in self._listeners:
+            self._listeners.remove(listener)
+        if not self._listeners:
+            self._subscription.close()
+
+    def image_topics(self) -> list[str]:
+        """All that have a publisher, for the user who named a wrong one."""
+        return [
+            name
+            for name, kinds in self._node.get_topic_names_and_types()
+            if set(kinds) & set(IMAGE_TYPES)
+            and self._node.count_publishers(name)
+            and not name.endswith(("/overlay", "/debug_maps"))
+        ]
+
+    def _receive(self, message: Image | CompressedImage) -> None:
+        picture = Picture(message, self._decoder)
+        for listener in self._listeners:
+            listener(picture)

@@ -1,0 +1,73 @@
+"""Runs nodes in this process until they finish or a signal comes."""
+
+from __future__ import annotations
+
+import itertools
+import re
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+
+from movdet_ros.errors import SettingsError
+from movdet_ros.nodes.detector import DetectorNode
+from movdet_ros.nodes.managed import ManagedNode
+from movdet_ros.nodes.overlay import OverlayNode
+from movdet_ros.nodes.player import PlayerNode
+from movdet_ros.nodes.tracker import TrackerNode
+from movdet_ros.parameter_file import check_parameter_file
+
+NODES: dict[str, Callable[[], ManagedNode[Any]]] = {
+    "player": PlayerNode,
+    "detector": DetectorNode,
+    "tracker": TrackerNode,
+    "overlay": OverlayNode,
+}
+
+
+@contextmanager
+def running_nodes(names: Sequence[str], ros_arguments: Sequence[str]) -> Iterator[dict[str, Any]]:
+    """The nodes by name, started. They stop, and close their files, when the block ends."""
+    for flag, file in itertools.pairwise(ros_arguments):
+        if flag == "--params-file":
+            check_parameter_file(Path(file))
+    try:
+        rclpy.init(args=["movdet", *ros_arguments], signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        raise SettingsError(re.sub(r",? at \S+:\d+", "", " ".join(str(error).split()))) from None
+    nodes: dict[str, ManagedNode[Any]] = {}
+    try:
+        for name in names:
+            nodes[name] = NODES[name]()
+        for node in nodes.values():
+            node.autostart()
+        yield nodes
+    finally:
+        for node in nodes.values():
+            node.halt()
+        for node in nodes.values():
+            node.destroy_node()
+        rclpy.shutdown()
+
+
+def spin(nodes: Sequence[Any], is_done: Callable[[], bool]) -> None:
+    """A signal only sets a flag here: an exception raised inside rclpy could leave it locked."""
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    executor = SingleThreadedExecutor()
+    for node in nodes:
+        executor.add_node(node)
+    while not (stop.is_set() or is_done()):
+        executor.spin_once(timeout_sec=0.1)
+
+
+def run_nodes(names: Sequence[str], ros_arguments: Sequence[str]) -> None:
+    with running_nodes(names, ros_arguments) as nodes:
+        spin(list(nodes.values()), lambda: all(node.is_finished for node in nodes.values()))

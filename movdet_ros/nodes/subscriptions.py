@@ -1,0 +1,57 @@
+"""A subscription that takes its reliability from the publisher.
+
+A best-effort subscriber loses nearly all large images from a reliable camera, and a reliable one
+hears nothing from a best-effort camera.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+
+DEPTH = 10
+
+
+class MatchedSubscription:
+    """Call `follow` regularly: publishers come and go."""
+
+    def __init__(self, node: Node, callback: Callable[[Any], None]) -> None:
+        self._node, self._callback = node, callback
+        self._subscription: Any = None
+        self._current: tuple[Any, str, ReliabilityPolicy] | None = None
+        self.has_publisher = False
+
+    def follow(self, kind: Any, topic: str, reliability: str = "auto") -> None:
+        offers = publishers_of(self._node, kind, self._node.resolve_topic_name(topic))
+        best_effort = reliability == "best_effort" or (
+            reliability == "auto" and ReliabilityPolicy.BEST_EFFORT in offers
+        )
+        wanted = (
+            kind,
+            topic,
+            ReliabilityPolicy.BEST_EFFORT if best_effort else ReliabilityPolicy.RELIABLE,
+        )
+        if wanted != self._current:
+            self.close()
+            qos = QoSProfile(depth=DEPTH, reliability=wanted[2])
+            self._subscription = self._node.create_subscription(kind, topic, self._callback, qos)
+            self._current = wanted
+        self.has_publisher = bool(offers)
+
+    def close(self) -> None:
+        if self._subscription is not None:
+            self._node.destroy_subscription(self._subscription)
+        self._subscription = self._current = None
+        self.has_publisher = False
+
+
+def publishers_of(node: Node, kind: Any, resolved_topic: str) -> list[ReliabilityPolicy]:
+    """The reliability of each publisher of this type."""
+    return [
+        info.qos_profile.reliability
+        for info in node.get_publishers_info_by_topic(resolved_topic)
+        if info.topic_type.endswith(f"/{kind.__name__}")
+    ]
