@@ -1,0 +1,5 @@
+import sys
+
+from movdet_ros.cli import main
+
+sys.exit(main())

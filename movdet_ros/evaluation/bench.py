@@ -1,0 +1,282 @@
+"""`movdet bench`: speed, latency and memory, each beside its peer in the same run."""
+
+from __future__ import annotations
+
+import importlib.util
+import multiprocessing
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+import psutil
+import torch
+from torchvision import models
+
+from movdet_ros.boxes import Detection
+from movdet_ros.detection.factory import build_detector
+from movdet_ros.errors import SettingsError
+from movdet_ros.evaluation.hardware import describe_hardware
+from movdet_ros.evaluation.mot_sequences import MotSequence, find_mot_sequences
+from movdet_ros.evaluation.report import Section, Table, write_report, write_results
+from movdet_ros.evaluation.stream_peers import CsrtPerTarget, Mog2Chain
+from movdet_ros.evaluation.timing import Stopwatch, opencv_unrestrained
+from movdet_ros.evaluation.tracking_runs import make_tracker
+from movdet_ros.frames import Frame
+from movdet_ros.media.scene import FRAMES, RATE, Crowd, Scene
+from movdet_ros.networks.backbones import VGG16_ENDS
+from movdet_ros.networks.device import choose_placement
+from movdet_ros.networks.weights import load_weights
+from movdet_ros.parameter_file import Configuration
+from movdet_ros.pipeline import Pipeline
+from movdet_ros.tracking.manager import TrackManager
+
+SIZES = ((640, 480), (1280, 720), (1920, 1080))
+TARGET_COUNTS = (1, 5, 10, 50)
+WARM_FRAMES = 20
+SPREAD = ("median ms", "p99 ms")
+
+
+@dataclass(frozen=True)
+class Job:
+    settings: Configuration
+    frames: int
+    sequence: MotSequence | None
+
+    def pipeline(self) -> Pipeline:
+        return Pipeline(self.settings.detector, self.settings.tracker)
+
+    def scene(
+        self, size: tuple[int, int] = SIZES[0], frames: int = 0
+    ) -> Iterator[tuple[np.ndarray, float]]:
+        """The built-in scene, played back and forth so that it never jumps."""
+        scene = Scene()
+        for index in range(frames or self.frames):
+            number = FRAMES - abs(index % (2 * FRAMES - 2) - FRAMES + 1)
+            yield cv2.resize(scene.render(number), size), index / RATE
+
+
+def sizes(job: Job) -> Section:
+    watches = {size: Stopwatch(WARM_FRAMES) for size in SIZES}
+    stages = {
+        s: (job.pipeline().detector, TrackManager(job.settings.tracker), Mog2Chain()) for s in SIZES
+    }
+    for small, seconds in job.scene():
+        for size, (detector, manager, peer) in stages.items():
+            image, watch = cv2.resize(small, size), watches[size]
+            with watch("pipeline"):
+                frame = Frame(image.copy())
+                with watch("detector"):
+                    found = detector.analyse(frame, seconds).detections
+                with watch("tracking"):
+                    manager.step(frame, seconds, found)
+            with opencv_unrestrained(), watch("MOG2 chain"):
+                peer.process(image)
+    rows = [
+        (
+            f"{w}x{h}",
+            stage,
+            *watch.spread(stage),
+            watch.median(stage) / watches[SIZES[0]].median(stage),
+        )
+        for (w, h), watch in watches.items()
+        for stage in ("detector", "tracking", "pipeline", "MOG2 chain")
+    ]
+    return Section(
+        "Frame sizes",
+        "The built-in scene.",
+        Table(("Size", "Stage", *SPREAD, "Times 640x480"), rows),
+    )
+
+
+def targets(job: Job) -> Section:
+    rows = []
+    for count in TARGET_COUNTS:
+        crowd, watch, peer = Crowd(count), Stopwatch(WARM_FRAMES), CsrtPerTarget()
+        manager = TrackManager(
+            job.settings.tracker.changed({"max_tracks": count, "confirm_travel": 0})
+        )
+        for index in range(min(job.frames, 80)):
+            image, boxes = crowd.render(index)
+            with watch("tracking"):
+                tracks = manager.step(
+                    Frame(image), index / RATE, [Detection(box, 1.0) for box in boxes]
+                )
+            if index < 6:
+                with opencv_unrestrained(), watch("peer"):
+                    peer.process(image, list(enumerate(boxes)))
+        rows.append((str(count), len(tracks), *watch.spread("tracking"), watch.median("peer")))
+    table = Table(("Targets", "Tracks", *SPREAD, "MOG2 + CSRT ms"), rows)
+    return Section(
+        "Targets", "Tracking alone at 640x480, given the true boxes as detections.", table
+    )
+
+
+def networks(job: Job) -> Section:
+    watch, own = Stopwatch(WARM_FRAMES), job.settings.detector
+    cases = {
+        "detector, 640x480": (own, SIZES[0]),
+        "detector, 1280x720": (own, SIZES[1]),
+        "detector without background model, 640x480": (
+            own.changed({"background_memory": 0}),
+            SIZES[0],
+        ),
+        "paper, 640x480": (own.changed({"preset": "paper"}), SIZES[0]),
+    }
+    vgg = models.vgg16().features.eval()
+    vgg.load_state_dict(
+        {key.removeprefix("features."): value for key, value in load_weights("vgg16").items()}
+    )
+    yardstick = "eager float32 VGG16 to pool4, 640x480, CPU"
+    for name, (settings, size) in cases.items():
+        detector = build_detector(settings)
+        for image, seconds in job.scene(size, min(job.frames, 60)):
+            with watch(name):
+                detector.analyse(Frame(image), seconds)
+        batch = (
+            torch.from_numpy(cv2.resize(image, SIZES[0]))
+            .permute(2, 0, 1)[None]
+            .float()
+            .contiguous()
+        )
+        for _ in range(3):
+            with torch.inference_mode(), watch(yardstick):
+                vgg[: VGG16_ENDS["pool4"]](batch)
+    rows = [
+        (n, *watch.spread(n), watch.median(yardstick) / watch.median(n))
+        for n in (*cases, yardstick)
+    ]
+    return Section(
+        "Detector", "The built-in scene.", Table(("Work", *SPREAD, "Times VGG16's speed"), rows)
+    )
+
+
+def kcf(job: Job) -> Section:
+    """On the sequence's first target if there is one, and on the scene's otherwise."""
+    watch = Stopwatch(5)
+    if job.sequence and job.sequence.truth.get(1):
+        images = (shot.image for shot in islice(job.sequence.footage.shots(), min(job.frames, 60)))
+        box, footage = job.sequence.truth[1][0][1], job.sequence.name
+    else:
+        images = (image for image, _ in job.scene(frames=min(job.frames, 60)))
+        box, footage = Scene().truth(1)[0].box, "the built-in scene"
+    frames = list(images)
+    pairs = {"kcf": "opencv-kcf", "default": "opencv-csrt"}
+    with opencv_unrestrained():
+        for name in (*pairs, *pairs.values()):
+            tracker = make_tracker(name, job.settings.tracker)
+            tracker.init(frames[0], box)
+            for image in frames[1:]:
+                with watch(name):
+                    tracker.update(image)
+    rows = [
+        (n, *watch.spread(n), p, watch.median(p), watch.median(p) / watch.median(n))
+        for n, p in pairs.items()
+    ]
+    table = Table(("Tracker", *SPREAD, "Peer", "Peer's ms", "Times as fast"), rows)
+    return Section("One target", f"The first target of {footage}.", table)
+
+
+def peer(job: Job) -> Section:
+    title = "Against MOG2 and one CSRT per annotated target"
+    if job.sequence is None:
+        return Section(title, "Not run: it needs --sequence.")
+    watch, pipeline, other = Stopwatch(WARM_FRAMES), job.pipeline(), CsrtPerTarget()
+    for shot in islice(job.sequence.footage.shots(), job.frames):
+        with watch("pipeline"):
+            pipeline.process(shot.image, shot.seconds)
+        with opencv_unrestrained(), watch("MOG2 + CSRT"):
+            other.process(shot.image, job.sequence.truth.get(shot.number, []))
+    rows = [
+        (n, *watch.spread(n), watch.median("MOG2 + CSRT") / watch.median(n))
+        for n in ("pipeline", "MOG2 + CSRT")
+    ]
+    return Section(
+        title, f"On {job.sequence.name}.", Table(("Work", *SPREAD, "Times as fast"), rows)
+    )
+
+
+def nodes(job: Job) -> Section:
+    title = "Latency over DDS"
+    if importlib.util.find_spec("rclpy") is None:
+        return Section(title, "Not run: it needs ROS 2.")
+    from movdet_ros.nodes.latency import measure_latency
+
+    watch, pipeline, images = Stopwatch(WARM_FRAMES), job.pipeline(), []
+    for image, seconds in job.scene():
+        images.append(image)
+        with watch("offline"):
+            pipeline.process(image, seconds)
+    rows: list[tuple[str | float | None, ...]] = [
+        ("Pipeline, no ROS", *watch.spread("offline"), None, None)
+    ]
+    for name, together in (("one process", True), ("several processes", False)):
+        latencies, dropped = measure_latency(images, RATE, job.settings, together=together)
+        median, worst = map(
+            float, np.percentile(latencies[min(WARM_FRAMES, len(latencies) // 2) :], (50, 99))
+        )
+        rows.append((name, median, worst, median / watch.median("offline"), dropped))
+    table = Table(("Nodes", *SPREAD, "Times offline", "Dropped frames"), rows)
+    return Section(title, "From a published 640x480 image at 30 Hz to its tracks message.", table)
+
+
+def memory(job: Job) -> Section:
+    rows = []
+    for size, rounds in zip(SIZES, (10, 1, 1), strict=True):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+            peaks = fresh.submit(
+                _peak_megabytes, Job(job.settings, job.frames, None), size, rounds
+            ).result()
+        rows.append((f"{size[0]}x{size[1]}", peaks[0], peaks[-1] if rounds > 1 else None))
+    table = Table(("Size", f"MB after {job.frames} frames", f"MB after {10 * job.frames}"), rows)
+    return Section(
+        "Memory", "Peak resident memory of a fresh process that runs the pipeline.", table
+    )
+
+
+def _peak_megabytes(job: Job, size: tuple[int, int], rounds: int) -> list[float]:
+    pipeline, process, peak, peaks = job.pipeline(), psutil.Process(), 0.0, []
+    for count, (image, seconds) in enumerate(job.scene(size, rounds * job.frames), 1):
+        pipeline.process(image, seconds)
+        peak = max(peak, process.memory_info().rss / 1e6)
+        peaks += [peak] * (count % job.frames == 0)
+    return peaks
+
+
+PARTS: dict[str, Callable[[Job], Section]] = {
+    part.__name__: part for part in (sizes, targets, networks, kcf, peer, nodes, memory)
+}
+
+
+def run_benchmarks(
+    parts: list[str], settings: Configuration, frames: int, sequence: Path | None, out: Path
+) -> None:
+    if not 10 <= frames <= 2000:
+        raise SettingsError(f"--frames must be 10 to 2000, not {frames}")
+    job = Job(settings, frames, find_mot_sequences(sequence)[0] if sequence else None)
+    placement = choose_placement(settings.detector)
+    gpu = (
+        f", {torch.cuda.get_device_name(placement.device)}"
+        if placement.device.type == "cuda"
+        else ""
+    )
+    sections = [
+        Section(
+            "Hardware",
+            f"{describe_hardware()}{gpu}; networks on {placement}; torch {torch.__version__}.",
+        )
+    ]
+    print(sections[0].text)
+    for part in parts:
+        sections.append(section := PARTS[part](job))
+        print(f"\n{section.title}. {section.text}\n{section.table or ''}", flush=True)
+    tables = {
+        s.title: [dict(zip(s.table.header, row, strict=True)) for row in s.table.rows]
+        for s in sections
+        if s.table
+    }
+    write_results(out, setup=sections[0].text, tables=tables)
+    write_report(out / "report.html", "Speed", sections)

@@ -1,0 +1,45 @@
+"""OTB's success and precision curves."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from movdet_ros.boxes import Box
+
+OVERLAP_THRESHOLDS = np.linspace(0, 1, 21)
+PIXEL_THRESHOLDS = np.arange(51)
+
+
+@dataclass(frozen=True)
+class Curves:
+    success: np.ndarray
+    precision: np.ndarray
+
+    @classmethod
+    def of(cls, found: Sequence[Box | None], truth: Sequence[Box | None]) -> Curves:
+        """A missing box is a miss. Frames without the target do not count."""
+        pairs = [(box, true) for box, true in zip(found, truth, strict=True) if true]
+        overlap = np.array([box.iou(true) if box else 0.0 for box, true in pairs])
+        error = np.array([math.dist(b.centre, t.centre) if b else math.inf for b, t in pairs])
+        return cls(
+            (np.minimum(overlap, 1)[:, None] > OVERLAP_THRESHOLDS).mean(axis=0),
+            (error[:, None] <= PIXEL_THRESHOLDS).mean(axis=0),
+        )
+
+    @classmethod
+    def mean(cls, curves: Sequence[Curves]) -> Curves:
+        return cls(
+            np.mean([c.success for c in curves], axis=0),
+            np.mean([c.precision for c in curves], axis=0),
+        )
+
+    @property
+    def auc(self) -> float:
+        return float(self.success.mean())
+
+    def summary(self, pixels: int) -> dict[str, float]:
+        return {"auc": self.auc, f"precision{pixels}": float(self.precision[pixels])}

@@ -1,0 +1,139 @@
+"""`movdet eval tracking`: one-pass evaluation and its report."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+from tqdm import tqdm
+
+from movdet_ros.evaluation.hardware import describe_hardware
+from movdet_ros.evaluation.metrics import Curves
+from movdet_ros.evaluation.report import (
+    PLAIN_TEXT,
+    Section,
+    Table,
+    curve_plots,
+    png,
+    write_report,
+    write_results,
+)
+from movdet_ros.evaluation.sequences import Sequence
+from movdet_ros.evaluation.tracking_runs import Run, make_tracker, stored_or_new_run
+from movdet_ros.tracking.factory import TrackerSettings
+from movdet_ros.tracking.tracker import Tracker
+
+PIXELS = 20
+STATE_SHADES = {"occluded": "orange", "lost": "red"}
+
+
+def evaluate_tracking(
+    sequences: list[Sequence],
+    attributes: dict[str, list[str]],
+    names: list[str],
+    settings: TrackerSettings,
+    out: Path,
+) -> Table:
+    for name in names:
+        if isinstance(tracker := make_tracker(name, settings), Tracker):
+            tracker.warm_up()
+    runs: dict[str, dict[str, Run]] = {name: {} for name in names}
+    with tqdm(total=len(names) * sum(len(s.truth) for s in sequences), unit="frame") as bar:
+        # Trackers take turns on each sequence, so that a busy machine slows all of them alike.
+        for sequence in sequences:
+            for name in names:
+                bar.set_description(f"{name} on {sequence.name}")
+                runs[name][sequence.name] = stored_or_new_run(
+                    name, settings, sequence, out, bar.update
+                )
+    curves = {
+        name: {s.name: Curves.of(runs[name][s.name].boxes, s.truth) for s in sequences}
+        for name in names
+    }
+    tagged = {
+        tag: [s.name for s in sequences if tag in attributes[s.name]]
+        for tag in sorted({tag for s in sequences for tag in attributes[s.name]})
+    }
+    results = {name: _results(runs[name], curves[name], tagged) for name in names}
+    write_results(out, trackers=results)
+
+    overall = Table(
+        ("Tracker", "AUC", f"P@{PIXELS}", "Frames/s"),
+        [
+            (n, r["auc"], r[f"precision{PIXELS}"], r["frames_per_second"])
+            for n, r in results.items()
+        ],
+    )
+    means = {name: Curves.mean(list(curves[name].values())) for name in names}
+    sections = [
+        Section(
+            "Overall",
+            f"One pass, mean over {len(sequences)} sequences, on {describe_hardware()}. "
+            "Resumed results keep the speed of the run that made them.",
+            overall,
+            {"Success and precision": curve_plots(means, PIXELS)},
+        ),
+        Section("By attribute", f"AUC / P@{PIXELS}", _breakdown(results, "attributes")),
+        Section("By sequence", f"AUC / P@{PIXELS}", _breakdown(results, "sequences")),
+        Section(
+            "Response curves",
+            "Blue: peak response. Grey: overlap with the truth. Green: deformation measure. "
+            "Orange ground: occluded (flag=1, update=0). Red ground: lost (flag=0).",
+            pictures={s.name: plot for s in sequences if (plot := _response_plot(s, runs))},
+        ),
+    ]
+    write_report(out / "report.html", "Tracking", [s for s in sections if s.table or s.pictures])
+    return overall
+
+
+def _results(runs: dict[str, Run], curves: dict[str, Curves], tagged: dict[str, list[str]]) -> dict:
+    mean = Curves.mean(list(curves.values()))
+    seconds = sum(run.seconds for run in runs.values())
+    return mean.summary(PIXELS) | {
+        "frames_per_second": sum(r.updates for r in runs.values()) / seconds if seconds else None,
+        "success": mean.success.tolist(),
+        "precision": mean.precision.tolist(),
+        "attributes": {
+            tag: Curves.mean([curves[name] for name in names]).summary(PIXELS)
+            | {"count": len(names)}
+            for tag, names in tagged.items()
+        },
+        "sequences": {name: curve.summary(PIXELS) for name, curve in curves.items()},
+    }
+
+
+def _breakdown(results: dict[str, dict], key: str) -> Table | None:
+    columns = [result[key] for result in results.values()]
+    rows = [
+        [
+            f"{name} ({first['count']})" if "count" in first else name,
+            *(f"{c[name]['auc']:.3f} / {c[name][f'precision{PIXELS}']:.3f}" for c in columns),
+        ]
+        for name, first in columns[0].items()
+    ]
+    return Table(["", *results], rows) if rows else None
+
+
+def _response_plot(sequence: Sequence, all_runs: dict[str, dict[str, Run]]) -> bytes:
+    runs = {name: r[sequence.name] for name, r in all_runs.items() if any(r[sequence.name].states)}
+    if not runs:
+        return b""
+    numbers = np.arange(1, len(sequence.truth) + 1)
+    with matplotlib.rc_context(PLAIN_TEXT):
+        height = 0.5 + 1.0 * len(runs)
+        figure = Figure(figsize=(12, height))
+        figure.subplots_adjust(0.06, 0.45 / height, 0.99, 1 - 0.05 / height, hspace=0.12)
+        panels = figure.subplots(len(runs), sharex=True, squeeze=False)[:, 0]
+        for axes, (name, run) in zip(panels, runs.items(), strict=True):
+            pairs = zip(run.boxes, sequence.truth, strict=True)
+            axes.plot(numbers, [b.iou(t) if b and t else np.nan for b, t in pairs], "0.6", lw=0.8)
+            axes.plot(numbers, np.array(run.responses, float), "C0", lw=1)
+            axes.plot(numbers, np.array(run.deformations, float), "C2", lw=1)
+            for state, colour in STATE_SHADES.items():
+                shade = [1.1 * (s == state) for s in run.states]
+                axes.fill_between(numbers, shade, step="mid", color=colour, alpha=0.25, lw=0)
+            axes.set(ylabel=name, ylim=(0, 1.1), xlim=(0.5, numbers[-1] + 0.5))
+        panels[-1].set_xlabel("Frame")
+        return png(figure)

@@ -1,0 +1,128 @@
+"""One pass of one tracker over one sequence, stored so that an interrupted evaluation resumes."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import cv2
+
+from movdet_ros import __version__
+from movdet_ros.boxes import Box
+from movdet_ros.errors import InputError
+from movdet_ros.evaluation.sequences import Sequence
+from movdet_ros.evaluation.timing import opencv_unrestrained
+from movdet_ros.evaluation.tracking_peers import OpenCvTracker
+from movdet_ros.media.files import write_text
+from movdet_ros.tracking.factory import TrackerSettings, build_tracker
+from movdet_ros.tracking.state import TrackerResult
+from movdet_ros.tracking.tracker import Tracker
+
+FORMAT_VERSION = 1
+
+
+@dataclass
+class Run:
+    """One entry per frame. `seconds` covers the `updates` calls of `update`, and no decoding."""
+
+    fingerprint: str
+    boxes: list[Box | None] = field(default_factory=list)
+    responses: list[float | None] = field(default_factory=list)
+    states: list[str | None] = field(default_factory=list)
+    deformations: list[float | None] = field(default_factory=list)
+    seconds: float = 0.0
+    updates: int = 0
+    format_version: int = FORMAT_VERSION
+
+    def add(self, outcome: TrackerResult | Box | None) -> None:
+        result = outcome if isinstance(outcome, TrackerResult) else None
+        self.boxes.append(outcome.box if isinstance(outcome, TrackerResult) else outcome)
+        self.responses.append(result.response if result else None)
+        self.states.append(result.state.value if result else None)
+        self.deformations.append(result.deformation if result else None)
+
+
+def make_tracker(name: str, settings: TrackerSettings) -> Tracker | OpenCvTracker:
+    if name.startswith("opencv"):
+        return OpenCvTracker(name)
+    return build_tracker(settings.changed({"tracker": name}))
+
+
+def stored_or_new_run(
+    name: str,
+    settings: TrackerSettings,
+    sequence: Sequence,
+    out: Path,
+    tick: Callable[[int], object],
+) -> Run:
+    path = out / "runs" / name / f"{sequence.name}.json"
+    fingerprint = _fingerprint(name, settings, sequence)
+    run = _load(path)
+    if run and run.fingerprint == fingerprint:
+        tick(len(sequence.truth))
+        return run
+    tracker = make_tracker(name, settings)
+    with opencv_unrestrained() if isinstance(tracker, OpenCvTracker) else nullcontext():
+        run = _one_pass(tracker, sequence, Run(fingerprint), tick)
+    origin = 1 if "_rect" in sequence.truth_path.name.lower() else 0
+    lines = [
+        ",".join(f"{value:.2f}" for value in box.shifted(origin, origin))
+        if box
+        else "nan,nan,nan,nan"
+        for box in run.boxes
+    ]
+    write_text(out / "boxes" / name / f"{sequence.name}.txt", "\n".join(lines) + "\n")
+    write_text(path, json.dumps(asdict(run)))
+    return run
+
+
+def _one_pass(
+    tracker: Tracker | OpenCvTracker, sequence: Sequence, run: Run, tick: Callable[[int], object]
+) -> Run:
+    started = False
+    for image, true, row in zip(sequence.images(), sequence.truth, sequence.rows, strict=True):
+        if started:
+            before = time.perf_counter()
+            outcome = tracker.update(image)
+            run.seconds += time.perf_counter() - before
+            run.updates += 1
+            run.add(outcome)
+        else:
+            if true:
+                try:
+                    tracker.init(image, true)
+                except InputError as error:
+                    raise row.error(str(error)) from None
+                started = True
+            run.add(true)
+        tick(1)
+    return run
+
+
+def _fingerprint(name: str, settings: TrackerSettings, sequence: Sequence) -> str:
+    """Changes when the result could: other settings, annotations, footage or release."""
+    peer = name.startswith("opencv")
+    recipe = (
+        cv2.__version__ if peer else (__version__, settings.changed({"tracker": name}).in_use())
+    )
+    shots = sequence.footage.shots()
+    digest = hashlib.sha256(next(shots).image.tobytes())
+    shots.close()
+    digest.update(repr((recipe, sequence.truth)).encode())
+    return digest.hexdigest()
+
+
+def _load(path: Path) -> Run | None:
+    if not path.exists():
+        return None
+    try:
+        run = Run(**json.loads(path.read_text(encoding="utf-8")))
+        run.boxes = [Box(*box) if box else None for box in run.boxes]
+    except (ValueError, TypeError):
+        raise InputError(f"{path} is not a stored run; delete it to compute it again") from None
+    return run
