@@ -9,7 +9,8 @@ import numpy as np
 
 from movdet_ros.boxes import Box
 
-GRID_CELLS = 260
+# Corners, and levels of their pyramids. Frames far apart in time need more of both.
+THOROUGH, QUICK = (260, 4), (110, 2)
 FEWEST_POINTS, FEWEST_FOR_PERSPECTIVE = 8, 20
 INLIER_PIXELS = 1.0
 STILL_PIXELS, STILL_SHARE = 0.12, 0.25
@@ -34,8 +35,18 @@ def transformed(points: np.ndarray, homography: np.ndarray) -> np.ndarray:
     return projected[:, :2] / projected[:, 2:]
 
 
+def warped(image: np.ndarray, homography: np.ndarray, how: int = cv2.INTER_LINEAR) -> np.ndarray:
+    """The image moved by the homography, with edge pixels for what comes into view."""
+    size, rim = (image.shape[1], image.shape[0]), cv2.BORDER_REPLICATE
+    if abs(homography[2] - (0, 0, 1)).max() < 1e-9:
+        return cv2.warpAffine(image, homography[:2], size, flags=how, borderMode=rim)
+    return cv2.warpPerspective(image, homography, size, flags=how, borderMode=rim)
+
+
 def carried(box: Box, homography: np.ndarray) -> Box:
     """Where a box that stands still in the world appears after the camera has moved."""
+    if is_still(homography):
+        return box
     cx, cy = box.centre
     rim = np.array([(box.x, cy), (box.x + box.w, cy), (cx, box.y), (cx, box.y + box.h)])
     left, right, top, bottom = moved = transformed(rim, homography)
@@ -58,14 +69,28 @@ def largest_shift(homography: np.ndarray, shape: tuple[int, ...]) -> float:
 
 
 def estimate_motion(
-    earlier: np.ndarray, later: np.ndarray, *, perspective: bool = True
+    earlier: np.ndarray,
+    later: np.ndarray,
+    *,
+    perspective: bool = True,
+    effort: tuple[int, int] = THOROUGH,
 ) -> CameraMotion:
     """From two grey images. With too little texture to tell, the camera is taken as still."""
-    ends = _spread_corners(later)
-    starts = ends
-    if len(ends) >= FEWEST_POINTS:
-        starts, ends = matched_points(_at_exposure_of(later, earlier), later, ends)
+    starts = ends = _spread_corners(later, effort[0])
+    if len(ends) < FEWEST_POINTS or _mostly_at_rest(earlier, later, ends):
+        return CameraMotion(np.eye(3), starts, ends)
+    starts, ends = matched_points(_at_exposure_of(later, earlier), later, ends, levels=effort[1])
     return CameraMotion(_fit(starts, ends, later.shape, perspective), starts, ends)
+
+
+def _mostly_at_rest(earlier: np.ndarray, later: np.ndarray, corners: np.ndarray) -> bool:
+    """A glance at a few corners, which spares a fixed camera the full search."""
+    few = np.ascontiguousarray(corners[:: max(len(corners) // 30, 1)])
+    moved, found, error = cv2.calcOpticalFlowPyrLK(  # type: ignore[call-overload]
+        later, earlier, few, None, winSize=(16, 16), maxLevel=0, criteria=LK_STOP
+    )
+    at_rest = (np.linalg.norm(moved - few, axis=1) < STILL_PIXELS / 2) & (error.ravel() < 8)
+    return bool(np.mean(at_rest & found.ravel().astype(bool)) > 0.5)
 
 
 def _at_exposure_of(model: np.ndarray, grey: np.ndarray) -> np.ndarray:
@@ -74,9 +99,9 @@ def _at_exposure_of(model: np.ndarray, grey: np.ndarray) -> np.ndarray:
     return cv2.addWeighted(grey, gain, grey, 0, mean.item() - gain * own_mean.item())
 
 
-def _spread_corners(grey: np.ndarray) -> np.ndarray:
+def _spread_corners(grey: np.ndarray, count: int) -> np.ndarray:
     """The best corner of each grid cell, so that a textured target cannot outvote the rest."""
-    cell = max(round((grey.size / GRID_CELLS) ** 0.5), 6)
+    cell = max(round((grey.size / count) ** 0.5), 6)
     strength = cv2.cornerMinEigenVal(grey, 5)[3:-3, 3:-3]
     rows, cols = strength.shape[0] // cell, strength.shape[1] // cell
     cells = strength[: rows * cell, : cols * cell].reshape(rows, cell, cols, cell)

@@ -36,7 +36,8 @@ class _Loader(yaml.SafeLoader):
 
 # Launch files write lists as tuples.
 _Loader.add_constructor(
-    "tag:yaml.org,2002:python/tuple", lambda loader, node: loader.construct_sequence(node)
+    "tag:yaml.org,2002:python/tuple",
+    lambda loader, node: [loader.construct_object(item) for item in node.value],
 )
 _Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float",

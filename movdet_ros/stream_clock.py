@@ -17,16 +17,13 @@ class StreamClock:
     def __init__(self) -> None:
         self._last: tuple[float, tuple[int, int]] | None = None
         self._seconds = 0.0
-        self._period = ASSUMED_PERIOD
 
     def tick(self, stamp: float, size: tuple[int, int]) -> Tick:
-        """A jump back, a long gap or a new size is a restart. A repeated stamp is one period on."""
+        """A jump back, a long gap or a new size is a restart. A repeated stamp is 1/30 s on."""
         restarted = False
         if self._last is not None:
             elapsed = stamp - self._last[0]
             restarted = size != self._last[1] or not 0 <= elapsed <= LONGEST_GAP
-            if elapsed > 1e-5 and not restarted:
-                self._period = elapsed
-            self._seconds += self._period
+            self._seconds += elapsed if elapsed > 1e-5 and not restarted else ASSUMED_PERIOD
         self._last = stamp, size
         return Tick(self._seconds, restarted)

@@ -9,7 +9,14 @@ import numpy as np
 import torch
 from numba import njit
 
-from movdet_ros.camera_motion import CameraMotion, estimate_motion, is_still
+from movdet_ros.camera_motion import (
+    QUICK,
+    THOROUGH,
+    CameraMotion,
+    estimate_motion,
+    is_still,
+    warped,
+)
 from movdet_ros.detection.background import PROVEN_SECONDS, Background
 from movdet_ros.detection.difference import NEIGHBOURS, PixelChange, feature_change, largest_channel
 from movdet_ros.detection.parallax import CameraWatch, PairGeometry
@@ -20,6 +27,7 @@ from movdet_ros.networks.backbones import Backbone
 READY_SECONDS = 0.12
 FEATURES_FRESH_SECONDS = 0.5
 FLOOR_LEVELS, NOISE_FACTOR, FEATURE_FLOOR = 7.0, 2.4, 4.0
+HALVE = np.diag([0.5, 0.5, 1])
 SCENE_CHANGE = 0.6
 SHADOW_SHARE, DARKEST_SHADOW = 0.6, 0.5
 
@@ -52,7 +60,12 @@ class BackgroundComparison:
         model, misfit = self._model, 0.0
         if not (is_still(motion.homography) and is_still(model.homography)):
             anchor = cv2.cvtColor(model.picture, cv2.COLOR_BGR2GRAY)
-            placed = estimate_motion(anchor, view.grey, perspective=not camera.shakes)
+            placed = estimate_motion(
+                anchor,
+                view.grey,
+                perspective=not camera.shakes,
+                effort=THOROUGH if camera.shakes else (QUICK[0], 3),
+            )
             model.homography = placed.homography
             if not is_still(placed.homography):
                 misfit = float(np.median(np.linalg.norm(placed.misfit(), axis=1)))
@@ -66,11 +79,9 @@ class BackgroundComparison:
             nothing = np.zeros(view.grey.shape, bool)
             model.learn(view.image, view.seconds, nothing, nothing, camera.drifts)
             return None
-        before = earlier.grey
-        if not is_still(motion.homography):
-            before = cv2.warpPerspective(
-                before, motion.homography, view.size, borderMode=cv2.BORDER_REPLICATE
-            )
+        before = (
+            earlier.grey if is_still(motion.homography) else warped(earlier.grey, motion.homography)
+        )
         seen = Comparison(
             view.grey,
             cv2.cvtColor(background, cv2.COLOR_BGR2GRAY),
@@ -78,7 +89,8 @@ class BackgroundComparison:
             pixels,
             self._feature_evidence(view, background),
             slack=min(2 + round(10 * misfit), 8),
-            young=age < PROVEN_SECONDS,
+            young=age < 2 * PROVEN_SECONDS,
+            colours=(view.image, background),
         )
         geometry = PairGeometry(motion, before, view.grey)
         found = find_silhouettes(seen, lambda *target: camera.drifts and geometry.creeps(*target))
@@ -93,14 +105,22 @@ class BackgroundComparison:
             or view.seconds - kept.seconds > FEATURES_FRESH_SECONDS
             or kept.moves != model.moves
         ):
-            features = shallow_features(background, self._resnet)
+            features = self._coarse_features(background)
             kept = self._kept = KeptFeatures(
                 view.seconds, model.moves, np.linalg.inv(model.homography), features
             )
-        change = feature_change(view.shallow, kept.features, model.homography @ kept.to_anchor)
+        change = feature_change(
+            self._coarse_features(view.image),
+            kept.features,
+            HALVE @ model.homography @ kept.to_anchor @ np.linalg.inv(HALVE),
+        )
         return change / np.float32(
             FEATURE_FLOOR * self._strictness + 2 * np.percentile(change[::2, ::2], 25)
         )
+
+    def _coarse_features(self, image: np.ndarray) -> torch.Tensor:
+        """Pixels draw the outline here and features only vouch for it, so half the size will do."""
+        return shallow_features(cv2.resize(image, None, fx=0.5, fy=0.5), self._resnet)
 
 
 def _pixel_change(

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from movdet_ros.camera_motion import is_still
+from movdet_ros.camera_motion import is_still, warped
 from movdet_ros.detection.view import CELL, on_cells, pooled
 
 NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -24,11 +24,10 @@ class PixelChange(NamedTuple):
 
 def aligned(earlier: np.ndarray, homography: np.ndarray, current: np.ndarray) -> np.ndarray:
     """The earlier image as the camera would see it now. What is new in view counts as unchanged."""
-    size = current.shape[1], current.shape[0]
-    warped = cv2.warpPerspective(earlier, homography, size, borderMode=cv2.BORDER_REPLICATE)
     unseen = ~covered(homography, earlier.shape, current.shape)
-    warped = relit(warped, current, unseen)
-    return cv2.copyTo(current, unseen.view(np.uint8), warped)
+    moved = warped(earlier, homography)
+    relit = cv2.LUT(moved, exposure_table(moved, current, unseen))
+    return cv2.copyTo(current, unseen.view(np.uint8), relit)
 
 
 def covered(homography: np.ndarray, source: tuple[int, ...], goal: tuple[int, ...]) -> np.ndarray:
@@ -39,11 +38,6 @@ def covered(homography: np.ndarray, source: tuple[int, ...], goal: tuple[int, ..
     mask = np.zeros(goal[:2], np.uint8)
     cv2.fillConvexPoly(mask, outline.round().astype(np.int32), (1,))
     return mask.view(bool)
-
-
-def relit(reference: np.ndarray, current: np.ndarray, unseen: np.ndarray) -> np.ndarray:
-    """The reference under the current exposure and white balance."""
-    return cv2.LUT(reference, exposure_table(reference, current, unseen))
 
 
 def exposure_table(reference: np.ndarray, current: np.ndarray, unseen: np.ndarray) -> np.ndarray:

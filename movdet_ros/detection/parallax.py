@@ -52,16 +52,12 @@ class PairGeometry:
 
     def creeps(self, window: Box, mask: np.ndarray) -> bool:
         """A lone object above flat ground shifts against it, but by less than the ground moves."""
+        if self._parallax_bound < OFF_PLANE_PIXELS:
+            return False
         tried, starts, ends = self._points(window, mask)
         if not tried or len(ends) < min(tried / 2, FEWEST_ON_TARGET):
             return False
-        height, width = self._grey.shape
-        shifts = corner_shifts(self._motion.homography, self._grey.shape) @ (1, 1j)
-        # Panning and zooming keep the frame's shape. Its warping marks a travelling camera.
-        corners = np.array([0, width, 1j * height, width + 1j * height])
-        warping = shifts - np.polyval(np.polyfit(corners, shifts, 1), corners)
-        speed = np.percentile(np.linalg.norm(ends - starts, axis=1), 60)
-        return bool(speed < 0.25 * abs(shifts).max() + abs(warping).max())
+        return bool(np.percentile(np.linalg.norm(ends - starts, axis=1), 60) < self._parallax_bound)
 
     def is_independent(self, window: Box, mask: np.ndarray) -> bool:
         """Whether the target leaves its epipolar lines, as nothing still does at any depth.
@@ -88,6 +84,15 @@ class PairGeometry:
             return 0, np.empty((0, 2)), np.empty((0, 2))
         ends = corners[:, 0] + np.array(window[:2], np.float32)
         return len(ends), *matched_points(self._aligned, self._grey, ends, window=11, levels=3)
+
+    @cached_property
+    def _parallax_bound(self) -> float:
+        """Panning and zooming keep the frame's shape. Its warping marks a travelling camera."""
+        height, width = self._grey.shape
+        shifts = corner_shifts(self._motion.homography, self._grey.shape) @ (1, 1j)
+        corners = np.array([0, width, 1j * height, width + 1j * height])
+        warping = shifts - np.polyval(np.polyfit(corners, shifts, 1), corners)
+        return float(0.25 * abs(shifts).max() + abs(warping).max())
 
     @cached_property
     def _fundamental(self) -> np.ndarray | None:

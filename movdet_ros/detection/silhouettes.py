@@ -11,6 +11,7 @@ import numpy as np
 from movdet_ros.boxes import Box, enclosing
 from movdet_ros.detection.difference import NEIGHBOURS, PixelChange
 from movdet_ros.detection.extents import side_by_side
+from movdet_ros.probability import colour_bins, histogram
 
 FEWEST_PIXELS, THINNEST, SPARSEST = 16, 4, 0.12
 # The mean evidence that a silhouette needs. Over many pixels, less is convincing.
@@ -24,7 +25,8 @@ class Comparison(NamedTuple):
     """A frame against its background. The images are grey and aligned.
 
     `features` is CNN evidence per cell. `slack` is the misalignment to allow for, in pixels.
-    A `young` background still shows whatever stood in its first frame.
+    A `young` background still shows whatever stood in its first frame. `colours` are
+    the frame and the background in BGR.
     """
 
     now: np.ndarray
@@ -34,6 +36,7 @@ class Comparison(NamedTuple):
     features: np.ndarray
     slack: int
     young: bool
+    colours: tuple[np.ndarray, np.ndarray]
 
 
 class Piece(NamedTuple):
@@ -80,12 +83,25 @@ def find_silhouettes(
             movers[at] |= _widened(own)
             core = _narrowed(own, evidence[at] > 0.6 * strength)
             core = _narrowed(core, _above_half_height(seen.pixels.raw[at]))
-            core = _narrowed(core, _widened(stirring)) if seen.young else core
+            if seen.young:
+                left = own & _uncovered(own, *(picture[at] for picture in seen.colours))
+                if left.sum() > 0.6 * area:
+                    ghosts[at] |= left
+                    continue
+                core = _narrowed(core, ~_widened(left))
             region = int(regions[at][own][0])
             pieces += [
                 Piece(box.shifted(*window[:2]), strength, region) for box in side_by_side(core)
             ]
     return Silhouettes(_joined(pieces), evidence, movers, ghosts)
+
+
+def _uncovered(own: np.ndarray, now: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """Pixels that now have the colours of the silhouette's surroundings, and had others before."""
+    bins_now, bins_before = (colour_bins(picture & 0xE0) for picture in (now, background))
+    around = histogram(bins_now[~own])
+    likelihood = np.log(around / max(around.sum(), 1) + 0.003)
+    return cv2.blur(likelihood[bins_now] - likelihood[bins_before], (5, 5)) > 1.5
 
 
 def _widened(mask: np.ndarray) -> np.ndarray:

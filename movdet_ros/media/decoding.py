@@ -48,6 +48,7 @@ LAYOUTS: dict[str, tuple[str, int, int | None]] = {
         *((f"bayer_{order}", 1, code) for order, code in BAYER.items()),
     ]
 }
+BAND_DRIFT = 0.001  # The most per frame, as a share of the band.
 METRES_PER_UNIT = {"16uc1": ("u2", 0.001), "mono16": ("u2", 0.001), "32fc1": ("f4", 1.0)}
 
 
@@ -55,7 +56,7 @@ class ImageDecoder:
     """Makes BGR `uint8` frames of one stream. It remembers how that stream's 16 bits are scaled."""
 
     def __init__(self) -> None:
-        self._band: tuple[float, float] | None = None
+        self._band: np.ndarray | None = None
 
     def decode(self, message: Any) -> np.ndarray:
         """From a `sensor_msgs` `Image` or `CompressedImage`, of rclpy or of a bag reader."""
@@ -99,16 +100,13 @@ class ImageDecoder:
         because a scaling that changes looks like motion."""
         if pixels.dtype == np.uint8:
             return pixels
-        low, middle, high = np.percentile(pixels[::4, ::4], (1, 50, 99))
+        low, lower, middle, upper, high = np.percentile(pixels[::4, ::4], (1, 25, 50, 75, 99))
         margin = 0.25 * max(high - low, 32)
-        wanted = low - margin, high + margin
-        band = self._band
-        if band is None or not band[0] < middle < band[1] or high - low > 3 * (band[1] - band[0]):
+        wanted, band = np.array([low - margin, high + margin]), self._band
+        if band is None or not band[0] < middle < band[1] or upper - lower > 3 * np.ptp(band):
             band = wanted
-        self._band = (
-            band[0] + 0.002 * (wanted[0] - band[0]),
-            band[1] + 0.002 * (wanted[1] - band[1]),
-        )
+        step = BAND_DRIFT * np.ptp(band)
+        self._band = band + np.clip(0.01 * (wanted - band), -step, step)
         gain = np.float32(255 / (band[1] - band[0]))
         return np.clip((pixels.astype(np.float32) - band[0]) * gain + 0.5, 0, 255).astype(np.uint8)
 

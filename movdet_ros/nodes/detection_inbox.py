@@ -51,29 +51,36 @@ class DetectionInbox:
     def restart(self) -> None:
         self._unanswered.clear()
 
-    def take(
-        self, frame: Unanswered, patience: float
-    ) -> tuple[list[Detection] | None, list[tuple[float, list[Detection]]]]:
-        """This frame's detections, and the late ones of earlier frames with those frames' times."""
-        own, late, early = None, [], []
+    def take_late(self, next_stamp: int) -> list[tuple[float, list[Detection]]]:
+        """Detections of frames that went without, each with its frame's time."""
+        late = []
+        for delivery in [d for d in self._deliveries if d.stamp != next_stamp]:
+            if frame := self._waiting_for(delivery):
+                self._unanswered.remove(frame)
+                self._deliveries.remove(delivery)
+                self.delay = delivery.arrived - frame.arrived
+                late.append((frame.seconds, delivery.detections))
+        return late
+
+    def take_own(self, frame: Unanswered, patience: float) -> list[Detection] | None:
+        """This frame's detections. Also drops those for which no frame will come."""
+        own, kept = None, []
         for delivery in self._deliveries:
-            # With repeated stamps, the newest frame is the best guess.
-            earlier = next(
-                (f for f in reversed(self._unanswered) if f.stamp == delivery.stamp), None
+            is_early = (
+                delivery.stamp >= frame.stamp and time.monotonic() - delivery.arrived < patience
             )
             if delivery.stamp == frame.stamp and own is None:
                 own, self.delay = delivery.detections, delivery.arrived - frame.arrived
-            elif earlier and delivery.stamp != frame.stamp:
-                self._unanswered.remove(earlier)
-                self.delay = delivery.arrived - earlier.arrived
-                late.append((earlier.seconds, delivery.detections))
-            elif delivery.stamp >= frame.stamp and time.monotonic() - delivery.arrived < patience:
-                early.append(delivery)
+            elif is_early or self._waiting_for(delivery):
+                kept.append(delivery)
             else:
                 self.count(used=False)
-        self._deliveries = deque(early, KEPT)
+        self._deliveries = deque(kept, KEPT)
         if own is None:
             self._unanswered.append(frame)
         else:
             self.count(used=True)
-        return own, late
+        return own
+
+    def _waiting_for(self, delivery: Delivery) -> Unanswered | None:
+        return next((f for f in reversed(self._unanswered) if f.stamp == delivery.stamp), None)

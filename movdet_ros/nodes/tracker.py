@@ -117,22 +117,26 @@ class TrackerNode(ImageNode[TrackerNodeSettings]):
     def _track(self, picture: Picture) -> None:
         frame = picture.frame()
         tick = self._stream.tick(picture.seconds, frame.size)
+        patience = self.settings.buffer_time + self.settings.detection_wait
         with self.worker.changed:
             if tick.restarted:
                 self._inbox.restart()
                 self._times.clear()
-            self._await_detections(picture)
-            entry = Unanswered(picture.stamp, picture.arrived, tick.seconds)
-            own, late = self._inbox.take(
-                entry, self.settings.buffer_time + self.settings.detection_wait
-            )
+            late = self._inbox.take_late(picture.stamp)
         with self._manager_lock:
             if tick.restarted:
                 self._manager.reset()
             self._start_user_tracks(picture.stamp)
             for seconds, detections in late:
                 self._inbox.count(used=self._manager.observe(detections, seconds))
-            tracks = self._manager.step(frame, tick.seconds, own)
+            self._manager.advance(frame, tick.seconds)
+        with self.worker.changed:
+            self._await_detections(picture)
+            own = self._inbox.take_own(
+                Unanswered(picture.stamp, picture.arrived, tick.seconds), patience
+            )
+        with self._manager_lock:
+            tracks = self._manager.conclude(own)
         self._times.append((picture.stamp, tick.seconds))
         self._publish(picture, tracks)
 

@@ -73,7 +73,8 @@ class Eco:
         self._sample_count = 0
         self._add(sample, 1.0)
         self._train(FIRST_ITERATIONS)
-        self._scale.init(frame, box)
+        if settings.scale_gain:
+            self._scale.init(frame, box)
         self._colours = ColourModel(HISTOGRAM_RATE)
         self._colours.learn(frame, box)
 
@@ -90,8 +91,9 @@ class Eco:
         colour = box_means(self._colours.probability(patch[::2, ::2]), *self._extent)
         score = (1 - weight) * response + weight * np.fft.ifftshift(colour)
         found = peak_match(score, box, self.window(box)).box
-        # The scale filter learns from its own answers, so taking them in full lets it drift.
-        found = found.blended(self._scale.resize(frame, found), self._settings.scale_gain)
+        if self._settings.scale_gain:
+            # The scale filter learns from its own answers, so taking them in full lets it drift.
+            found = found.blended(self._scale.resize(frame, found), self._settings.scale_gain)
         return Match(found, float(response.flat[score.argmax()]))
 
     def learn(self, frame: Frame, box: Box) -> None:
@@ -104,7 +106,8 @@ class Eco:
         self._add(sample, self._settings.learning_rate)
         if self._sample_count % self._settings.samples_per_training == 0:
             self._train(ITERATIONS)
-        self._scale.learn(frame, box)
+        if self._settings.scale_gain:
+            self._scale.learn(frame, box)
         self._colours.learn(frame, box)
 
     def _patch(self, frame: Frame, box: Box) -> np.ndarray:

@@ -98,3 +98,14 @@ def is_near(box: Box, searched: Box, window: Box) -> bool:
     dx, dy = box.centre[0] - searched.centre[0], box.centre[1] - searched.centre[1]
     resized = max(abs(box.w / searched.w - 1), abs(box.h / searched.h - 1))
     return max(abs(dx) / window.w, abs(dy) / window.h) < 0.12 and resized < 0.06
+
+
+def split_shift(
+    searched: Box, box: Box, window: Box, grid: tuple[int, int]
+) -> tuple[tuple[int, int], np.ndarray]:
+    """How maps around `searched` are centred on `box`: a roll by whole cells, then a phase."""
+    dx, dy = np.subtract(box.centre, searched.centre) / window[2:] * grid[::-1]
+    turns = fft.fftfreq(grid[0])[:, None] * (dy - round(dy)) + fft.rfftfreq(grid[1]) * (
+        dx - round(dx)
+    )
+    return (-round(dy), -round(dx)), np.exp(2j * np.pi * turns).astype(np.complex64)

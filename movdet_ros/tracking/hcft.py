@@ -20,6 +20,7 @@ from movdet_ros.tracking.filters import (
     hann,
     is_near,
     peak_match,
+    split_shift,
 )
 
 LAYERS = ("conv3_3", "conv4_3", "conv5_3")
@@ -102,15 +103,9 @@ class Hcft:
         ):
             return [self._spectrum(layer) for layer in self._maps(frame, box)]
         _, searched, maps = self._last
-        rows, cols = self._grid
-        dy = (box.centre[1] - searched.centre[1]) / window.h * rows
-        dx = (box.centre[0] - searched.centre[0]) / window.w * cols
-        whole_y, whole_x = round(dy), round(dx)
-        turns = np.fft.fftfreq(rows)[:, None] * (dy - whole_y) + np.fft.rfftfreq(cols) * (
-            dx - whole_x
-        )
-        phase = torch.from_numpy(np.exp(2j * np.pi * turns)).to(self._label)
-        return [self._spectrum(layer.roll((-whole_y, -whole_x), (1, 2))) * phase for layer in maps]
+        whole, phase = split_shift(searched, box, window, self._grid)
+        turn = torch.from_numpy(phase).to(self._label)
+        return [self._spectrum(layer.roll(whole, (1, 2))) * turn for layer in maps]
 
 
 def _linear_kernel(sample: torch.Tensor, template: torch.Tensor) -> torch.Tensor:

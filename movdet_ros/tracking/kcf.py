@@ -16,8 +16,10 @@ from movdet_ros.tracking.filters import (
     cell_grid,
     gaussian_label,
     hann,
+    is_near,
     peak_match,
     spectrum,
+    split_shift,
 )
 
 
@@ -35,18 +37,20 @@ class Kcf:
         self._settings = settings
 
     def init(self, frame: Frame, box: Box) -> None:
-        self._grid = rows, cols = cell_grid(self.window(box), CELL, 16**2, 40**2)
+        self._grid = rows, cols = cell_grid(self.window(box), CELL, 16**2, 32**2)
         target_cells = np.sqrt(rows * cols) / (1 + self._settings.padding)
         self._label = spectrum(
             gaussian_label(rows, cols, self._settings.label_sigma * target_cells)
         )
+        self._last: tuple[Frame, Box, np.ndarray] | None = None
         self._template, self._alpha = self._train(frame, box)
 
     def window(self, box: Box) -> Box:
         return box.grown(1 + self._settings.padding)
 
     def locate(self, frame: Frame, box: Box) -> Match:
-        kernel = self._kernel(self._features(frame, box), self._template)
+        self._last = frame, box, hog(self._patch(frame, box))
+        kernel = self._kernel(self._spectrum(self._last[2]), self._template)
         return peak_match(fft.irfft2(self._alpha * kernel, self._grid), box, self.window(box))
 
     def learn(self, frame: Frame, box: Box) -> None:
@@ -54,13 +58,19 @@ class Kcf:
         self._template += self._settings.learning_rate * (template - self._template)
         self._alpha += self._settings.learning_rate * (alpha - self._alpha)
 
-    def _features(self, frame: Frame, box: Box) -> np.ndarray:
-        rows, cols = self._grid
-        patch = frame.patch(self.window(box), (cols * CELL, rows * CELL))
-        return spectrum(hog(patch) * hann(rows, cols))
+    def _patch(self, frame: Frame, box: Box) -> np.ndarray:
+        return frame.patch(self.window(box), (self._grid[1] * CELL, self._grid[0] * CELL))
+
+    def _spectrum(self, features: np.ndarray) -> np.ndarray:
+        return spectrum(features * hann(*self._grid))
 
     def _train(self, frame: Frame, box: Box) -> tuple[np.ndarray, np.ndarray]:
-        template = self._features(frame, box)
+        window = self.window(box)
+        if self._last and self._last[0] is frame and is_near(box, self._last[1], window):
+            whole, phase = split_shift(self._last[1], box, window, self._grid)
+            template = self._spectrum(np.roll(self._last[2], whole, (0, 1))) * phase[..., None]
+        else:
+            template = self._spectrum(hog(self._patch(frame, box)))
         kernel = self._kernel(template, template)
         return template, self._label / (kernel + self._settings.regularisation)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -48,20 +49,30 @@ class TrackManager:
         self, frame: Frame, seconds: float, detections: Sequence[Detection] | None
     ) -> list[TrackReport]:
         """All tracks in this frame, lost ones too. `detections` is None if they may still come."""
+        self.advance(frame, seconds)
+        return self.conclude(detections)
+
+    def advance(self, frame: Frame, seconds: float) -> None:
+        """The first half of `step`. It needs no detections, so it can run beside the detector."""
         self._now = now = self._timeline.add(frame, seconds, self.settings.buffer_time)
         unaided = seconds - self._observed_at > self.settings.buffer_time + now.elapsed
         for track in self._tracks:
             track.advance(now, unaided=unaided)
+
+    def conclude(self, detections: Sequence[Detection] | None) -> list[TrackReport]:
+        """The second half of `step`. A `reset` in between leaves nothing to conclude."""
+        if (now := self._now) is None:
+            return []
         if detections is not None:
-            self._observe(detections, seconds, live=True)
+            self._observe(detections, now.seconds, live=True)
         self._drop_doubles(now)
         for track in self._tracks:
             if self._has_drifted(track, now):
                 track.coast(TrackState.LOST)
-            track.settle(now, seconds - self.settings.buffer_time)
+            track.settle(now, now.seconds - self.settings.buffer_time)
         self._tracks = [track for track in self._tracks if not self._has_ended(track, now)]
         del self._tracks[self._capacity :]
-        return [track.report(frame) for track in self._tracks]
+        return [track.report(now.frame) for track in self._tracks]
 
     def observe(self, detections: Sequence[Detection], seconds: float) -> bool:
         """Applies late detections to the frame of their time. False if that frame is gone."""
@@ -84,8 +95,7 @@ class TrackManager:
         if len(others) >= self.settings.max_tracks:
             raise InputError(f"there are already max_tracks ({self.settings.max_tracks}) tracks")
         self._tracks = others
-        track = self._new_track(moments[0], Detection(checked, 1.0))
-        track.from_user = True
+        track = self._new_track(moments[0], Detection(checked, 1.0), from_user=True)
         track.catch_up(moments)
         return track.id
 
@@ -123,8 +133,13 @@ class TrackManager:
         track.velocity = candidate.velocity
         track.catch_up(moments)
 
-    def _new_track(self, moment: Moment, start: Detection) -> Track:
-        self._tracks.append(Track(next(self._ids), build_tracker(self.settings), moment, start))
+    def _new_track(self, moment: Moment, start: Detection, from_user: bool = False) -> Track:
+        settings = self.settings
+        if settings.size_from_detections and not from_user:
+            settings = replace(settings, eco=replace(settings.eco, scale_gain=0))
+        self._tracks.append(
+            Track(next(self._ids), build_tracker(settings), moment, start, from_user)
+        )
         return self._tracks[-1]
 
     def _has_drifted(self, track: Track, now: Moment) -> bool:

@@ -13,6 +13,9 @@ class ManagerSettings(TrackerSettings):
     max_tracks: int = setting(50, "Most tracks at one time.", 1, 200)
     single_target: bool = setting(False, "Follow one target only; a user's box replaces it.")
     start_from_detections: bool = setting(True, "If false, only users' boxes start tracks.")
+    size_from_detections: bool = setting(
+        True, "Tracks that detections started skip the default filter's scale search."
+    )
     min_score: float = setting(0.0, "Detections below this score are ignored.", 0, 1)
     confirm_time: float = setting(
         0.12, "How long motion must persist; twice that at scores up to 0.5.", 0, 10, "s"

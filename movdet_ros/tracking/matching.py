@@ -10,10 +10,9 @@ from movdet_ros.boxes import Box, Detection, enclosing
 from movdet_ros.tracking.association import assign, closeness
 from movdet_ros.tracking.state import TrackState
 from movdet_ros.tracking.timeline import Moment
-from movdet_ros.tracking.track import Track
+from movdet_ros.tracking.track import ALIKE, Track
 
 LEAST_AFFINITY = 0.2
-ALIKE = 0.7
 LOOKS_WEIGHT = 1.5
 # Shares of a box: in a crowd, a piece of a target, behind a neighbour, and a whole target.
 MEMBER, PIECE, COVERED, WHOLE = 0.5, 0.7, 0.3, 0.68
@@ -96,7 +95,7 @@ class Matching:
             if (
                 track is not main
                 and not track.from_user
-                and track.crowded > CROWD_PATIENCE * track.alone + 0.1
+                and track.crowded > CROWD_PATIENCE * track.alone * min(track.alone, 1) + 0.1
             ):
                 self.absorbed.add(track)
         return [track for track in members if track not in self.absorbed]
@@ -124,6 +123,13 @@ class Matching:
             return True
         whole = box.area > WHOLE * track.at_usual_size(box).clipped(*then.frame.size).area
         track.note_size(box, self._interval if whole else self._interval / 2)
+        if track.divided > DIVIDED_SECONDS:
+            # It was a group all along. It stays with one member, and the others start anew.
+            track.divided = 0.0
+            track.note_size(box, math.inf)
+            track.restart(then, box)
+            track.catch_up(self._moments)
+            return True
         astray = track.is_lost or box.iou(place) < 0.1
         if not whole:
             if self._live and (astray or track.has_faded):

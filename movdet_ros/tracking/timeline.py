@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from movdet_ros.camera_motion import estimate_motion
+from movdet_ros.camera_motion import QUICK, estimate_motion
 from movdet_ros.frames import Frame
 
 MOTION_PIXELS = 240 * 180
@@ -39,7 +39,7 @@ class Timeline:
             shrink = np.diag([size[0] / frame.width, size[1] / frame.height, 1])
             camera = (
                 np.linalg.inv(shrink)
-                @ estimate_motion(moments[-1].thumbnail, grey).homography
+                @ estimate_motion(moments[-1].thumbnail, grey, effort=QUICK).homography
                 @ shrink
             )
             elapsed = seconds - moments[-1].seconds

@@ -22,6 +22,7 @@ SHORTEST_HABIT, LONGEST_HABIT = 0.1, 1.0
 LONGEST_DOUBTFUL_LEAP = 0.6  # In target sizes.
 MOST_RESHAPING = 0.45  # Log of the change in aspect ratio.
 UNFADED = 0.7
+ALIKE = 0.7
 
 
 @dataclass(frozen=True)
@@ -43,14 +44,16 @@ class Track:
     one with other tracks, and held several. `places` are its boxes in the buffered frames.
     """
 
-    def __init__(self, number: int, tracker: Tracker, moment: Moment, start: Detection) -> None:
+    def __init__(
+        self, number: int, tracker: Tracker, moment: Moment, start: Detection, from_user: bool
+    ) -> None:
         self.id, self.score = number, start.score
         self.velocity, self.journey = np.zeros(2), np.zeros(2)
-        self.from_user = False
+        self.from_user = from_user
         self.alone = self.crowded = self.divided = 0.0
         self.scenery = Scenery(moment)
         self._tracker = tracker
-        self._usual_size = np.array(start.box[2:])
+        self._usual_size = np.array(start.box[2:], float)
         self._colours = colour_signature(moment.frame, start.box)
         self.restart(moment, start.box)
 
@@ -104,12 +107,15 @@ class Track:
         """`unaided` says that no detections will point out where a lost target reappears."""
         self.scenery.follow(moment)
         self._if_still = carried(self.box, moment.camera)
+        was_lost = self.is_lost
         self._predicted = self._if_still.shifted(*self.velocity * moment.elapsed)
         self.result = self._tracker.look(
             moment.frame, self._predicted, widen=unaided or self.from_user
         )
         leap = math.dist(self.box.centre, self._predicted.centre) / self._predicted.side
-        if not (self.result.state.update or self.from_user) and leap > LONGEST_DOUBTFUL_LEAP:
+        if (not (self.result.state.update or self.from_user) and leap > LONGEST_DOUBTFUL_LEAP) or (
+            was_lost and not self.is_lost and self.likeness(moment.frame, self.box) < ALIKE
+        ):
             self.coast(TrackState.LOST)
         self.places[moment.seconds] = self.box
         self._settled = False
