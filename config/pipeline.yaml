@@ -55,7 +55,7 @@
       # Lambda of Eq. 13. (0 to 20)
       size_reward: 2.0
       # Learning rate of Eq. 9-12. (0 to 10000)
-      ascent_rate: 30.0
+      ascent_rate: 100.0
       # Step of the finite differences. (0.5 to 64 px)
       disturbance: 4.0
       # Most gradient steps. (0 to 10000)
@@ -78,6 +78,8 @@
     single_target: false
     # If false, only users' boxes start tracks.
     start_from_detections: true
+    # Tracks that detections started skip the default filter's scale search.
+    size_from_detections: true
     # Detections below this score are ignored. (0 to 1)
     min_score: 0.0
     # How long motion must persist; twice that at scores up to 0.5. (0 to 10 s)

@@ -71,7 +71,10 @@ class PairGeometry:
         lines = cv2.computeCorrespondEpilines(origins, 1, self._fundamental)[:, 0]
         off_line = abs((lines[:, :2] * ends).sum(axis=1) + lines[:, 2])
         flow = np.median(np.linalg.norm(self._motion.later - self._motion.earlier, axis=1))
-        tolerance = 0.5 + 0.08 * flow + 0.1 * np.linalg.norm(ends - starts, axis=1)
+        # Lens distortion bends the lines, more so away from the centre.
+        middle = np.array(self._grey.shape[::-1]) / 2
+        lens = 0.6 + 3 * ((ends - middle) ** 2).sum(axis=1) / (middle @ middle)
+        tolerance = lens * (0.5 + 0.08 * flow) + 0.1 * np.linalg.norm(ends - starts, axis=1)
         return bool(np.mean(off_line > tolerance) >= INDEPENDENT_SHARE)
 
     def _points(self, window: Box, mask: np.ndarray) -> tuple[int, np.ndarray, np.ndarray]:

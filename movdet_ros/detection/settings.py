@@ -28,7 +28,7 @@ class PaperSettings(Settings):
     location_sigma: float = setting(0.2, "Width of the location map, in frame sizes.", 0.01, 2)
     optimise: bool = setting(True, "Optimise the box (SGD).")
     size_reward: float = setting(2.0, "Lambda of Eq. 13.", 0, 20)
-    ascent_rate: float = setting(30.0, "Learning rate of Eq. 9-12.", 0, 10000)
+    ascent_rate: float = setting(100.0, "Learning rate of Eq. 9-12.", 0, 10000)
     disturbance: float = setting(4.0, "Step of the finite differences.", 0.5, 64, "px")
     iterations: int = setting(100, "Most gradient steps.", 0, 10000)
 

@@ -24,7 +24,7 @@ from movdet_ros.tracking.scale_filter import ScaleFilter
 
 HOG_CHANNELS = 12
 COLOUR_CHANNELS = 4
-FIRST_ITERATIONS = 40
+FIRST_ITERATIONS = 25
 ITERATIONS = 5
 CENTRE_PENALTY = 1e-4
 COLOUR_GAIN = 1.4

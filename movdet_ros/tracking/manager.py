@@ -9,13 +9,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from movdet_ros.boxes import Box, Detection, checked_box, overlaps
+from movdet_ros.boxes import Detection, checked_box, overlaps
 from movdet_ros.errors import InputError
 from movdet_ros.frames import Frame
 from movdet_ros.tracking.candidates import Candidate, Candidates
 from movdet_ros.tracking.factory import build_tracker
 from movdet_ros.tracking.manager_settings import ManagerSettings
-from movdet_ros.tracking.matching import Matching, recognise
+from movdet_ros.tracking.matching import Matching, is_at_edge, recognise
 from movdet_ros.tracking.state import TrackState
 from movdet_ros.tracking.timeline import Moment, Timeline
 from movdet_ros.tracking.track import Track, TrackReport
@@ -145,7 +145,7 @@ class TrackManager:
     def _has_drifted(self, track: Track, now: Moment) -> bool:
         """A target that stops has come from somewhere, and still looks as it did."""
         undetected = self._observed_at - track.last_detected
-        at_edge = track.box.grown(1.1).inside(Box(0, 0, *now.frame.size)) < 0.97
+        at_edge = is_at_edge(track.box, now.frame)
         if (
             track.from_user
             or track.is_lost

@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from movdet_ros.boxes import Box, Detection, enclosing
+from movdet_ros.frames import Frame
 from movdet_ros.tracking.association import assign, closeness
 from movdet_ros.tracking.state import TrackState
 from movdet_ros.tracking.timeline import Moment
@@ -121,7 +122,7 @@ class Matching:
         if track.from_user:
             # The user may mean a part of what moves, such as a face.
             return True
-        whole = box.area > WHOLE * track.at_usual_size(box).clipped(*then.frame.size).area
+        whole = box.area > WHOLE * track.at_usual_size(box).area or is_at_edge(box, then.frame)
         track.note_size(box, self._interval if whole else self._interval / 2)
         if track.divided > DIVIDED_SECONDS:
             # It was a group all along. It stays with one member, and the others start anew.
@@ -156,6 +157,13 @@ class Matching:
             others = (self._places[other] for other in members if other is not track)
             if any(self._places[track].inside(place) > COVERED for place in others):
                 track.pause_learning()
+
+
+def is_at_edge(box: Box, frame: Frame) -> bool:
+    margin = 0.02 * max(frame.size)
+    return (
+        box.inside(Box(margin, margin, frame.width - 2 * margin, frame.height - 2 * margin)) < 0.999
+    )
 
 
 def recognise(tracks: list[Track], then: Moment, box: Box) -> Track | None:

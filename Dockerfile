@@ -1,0 +1,29 @@
+# docker build -t movdet_ros .
+# docker build -t movdet_ros:cuda --build-arg TORCH=cuda .     (run it with --gpus all)
+ARG ROS_DISTRO=jazzy
+FROM ros:${ROS_DISTRO}-ros-base
+ARG TORCH=cpu
+SHELL ["/bin/bash", "-c"]
+WORKDIR /workspace
+
+COPY package.xml src/movdet_ros/
+RUN apt-get update && apt-get install -y --no-install-recommends python3-venv \
+    && rosdep update --rosdistro "$ROS_DISTRO" \
+    && rosdep install -y --from-paths src --ignore-src --dependency-types exec \
+    && rm -rf /var/lib/apt/lists/*
+
+# PyPI's torch brings its own CUDA libraries. NumPy stays as the distribution built against it.
+RUN python3 -m venv --system-site-packages /opt/venv \
+    && python3 -c 'import numpy; print(f"numpy=={numpy.__version__}")' > /opt/numpy.txt \
+    && /opt/venv/bin/pip install --no-cache-dir -c /opt/numpy.txt torch torchvision \
+        $([[ $TORCH == cpu ]] && echo --extra-index-url https://download.pytorch.org/whl/cpu) \
+    && /opt/venv/bin/pip install --no-cache-dir -c /opt/numpy.txt \
+        huggingface_hub numba rosbags safetensors threadpoolctl tqdm
+
+COPY . src/movdet_ros
+ENV MOVDET_WEIGHTS=/opt/movdet_weights HF_HUB_DISABLE_TELEMETRY=1
+RUN source "/opt/ros/$ROS_DISTRO/setup.bash" && /opt/venv/bin/python -m colcon build \
+    && source install/setup.bash && ros2 run movdet_ros movdet weights resnet18
+
+ENTRYPOINT ["/bin/bash", "-c", "source /workspace/install/setup.bash && exec \"$@\"", "--"]
+CMD ["ros2", "launch", "movdet_ros", "pipeline.launch.py"]

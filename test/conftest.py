@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from movdet_ros.media.scene import Scene
+from movdet_ros.nodes.isolation import private_ros_environment
+
+os.environ.update(private_ros_environment(), HF_HUB_DISABLE_TELEMETRY="1")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def scene():
+    return Scene()
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("MOVDET_DATA"):
+        pytest.skip("MOVDET_DATA does not name a folder of real video")
+    return Path(os.environ["MOVDET_DATA"])

@@ -1,0 +1,36 @@
+import pytest
+import torch
+from footage import frame_with, walk
+
+from movdet_ros import Pipeline, create_detector, create_tracker
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+DEVICES = ({"device": "cuda"}, {"device": "cpu", "precision": "float32"})
+
+
+@pytest.mark.parametrize("preset", ["default", "accurate", "paper"])
+def test_detectors_agree_with_the_cpu(scene, preset):
+    detectors = [create_detector(preset, device) for device in DEVICES]
+    for number in (40, 60, 160):
+        gpu, cpu = (
+            d.detect_pair(scene.render(number), scene.render(number + 6)) for d in detectors
+        )
+        assert max(found.box.iou(cpu[0].box) for found in gpu) > 0.85
+
+
+@pytest.mark.parametrize("name", ["hcft-d", "ccot"])
+def test_trackers_agree_with_the_cpu(name):
+    ends = []
+    for device in DEVICES:
+        tracker = create_tracker(name, device)
+        tracker.init(frame_with(walk(0)), walk(0))
+        ends.append([tracker.update(frame_with(walk(index))) for index in range(1, 10)][-1].box)
+    assert ends[0].iou(ends[1]) > 0.9
+
+
+def test_the_pipeline_agrees_with_the_cpu(scene):
+    pipelines = [Pipeline(device) for device in DEVICES]
+    for number in range(1, 60):
+        gpu, cpu = (p.process(scene.render(number), number / 30).tracks for p in pipelines)
+    assert len(gpu) == len(cpu) == 3
+    assert all(max(track.box.iou(other.box) for other in cpu) > 0.85 for track in gpu)

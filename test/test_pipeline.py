@@ -1,0 +1,71 @@
+import cv2
+import numpy as np
+import pytest
+from footage import RATE, frame_with, ground, noisy, walk, walk_frames
+
+from movdet_ros import Box, Pipeline
+from movdet_ros.errors import InputError
+
+
+def tracks_of(frames, rate=RATE):
+    pipeline = Pipeline()
+    return [pipeline.process(frame, index / rate).tracks for index, frame in enumerate(frames)]
+
+
+@pytest.mark.parametrize("rate", [7, 30, 120])
+@pytest.mark.parametrize("entry", [0, 1])
+def test_a_clear_mover_is_confirmed_within_half_a_second(rate, entry):
+    """It is there from the first frame, or comes in over the edge after a second."""
+
+    def box(index):
+        return Box(100 - 130 * entry + 90 * (index / rate - entry), 150, 30, 50)
+
+    last = int((entry + 0.5) * rate)
+    (track,) = tracks_of([noisy(frame_with(box(i)), 2, i) for i in range(last + 1)], rate)[-1]
+    assert track.box.iou(box(last).clipped(320, 240)) > 0.4
+
+
+def test_a_slow_small_mover_is_found():
+    boxes = [Box(-12 + 0.3 * index, 170, 12, 16) for index in range(100)]
+    (track,) = tracks_of([noisy(frame_with(box), 2, i) for i, box in enumerate(boxes)])[-1]
+    assert track.box.iou(boxes[-1]) > 0.5
+
+
+def test_parallax_from_a_travelling_camera_makes_no_track(scene):
+    wall, rng = (
+        np.hstack([scene.render(1)[:250], scene.render(1)[:250, ::-1]])[:240, 100:],
+        np.random.default_rng(0),
+    )
+    wall[:, 380:480] = wall[:, 100:200]
+    posts = [
+        (x, cv2.resize(rng.integers(0, 255, (20, 6, 3), np.uint8), (44, 150)))
+        for x in (120, 260, 390)
+    ]
+    frames = []
+    for index in range(45):
+        frame = wall[:, index : index + 320].copy()
+        for x, post in posts:
+            move = np.array([[1, 0, x - 3 * index], [0, 1, 90]], float)
+            cv2.warpAffine(post, move, (320, 240), frame, borderMode=cv2.BORDER_TRANSPARENT)
+        frames.append(noisy(frame, 2, index))
+    assert not any(tracks_of(frames))
+
+
+def test_a_reused_buffer_and_a_second_run_give_the_same_tracks():
+    frames, buffer, pipeline = walk_frames(20), ground().copy(), Pipeline()
+    results = []
+    for index, frame in enumerate(frames):
+        buffer[:] = frame
+        results.append(pipeline.process(buffer, index / RATE).tracks)
+        assert np.array_equal(buffer, frame)
+        buffer[:] = 0
+    assert results[-1][0].box.iou(walk(19)) > 0.7 and results == tracks_of(frames)
+
+
+def test_settings_and_users_boxes_reach_the_manager():
+    pipeline = Pipeline(tracker={"tracker": "kcf", "start_from_detections": False})
+    with pytest.raises(InputError, match="seconds"):
+        pipeline.process(ground(), float("nan"))
+    pipeline.process(frame_with(walk(0)), 0)
+    number = pipeline.start_track(walk(0))
+    assert [track.id for track in pipeline.process(frame_with(walk(1)), 0.03).tracks] == [number]

@@ -1,0 +1,197 @@
+"""Running the nodes: parameters, lifecycle, services, faults and shutdown."""
+
+import signal
+import time
+
+import pytest
+import torch
+from footage import frame_with, ground, read_video, walk, walk_frames
+from ros_rig import Nodes, Rig, boxes_of, wait_until
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+from std_srvs.srv import Trigger
+from vision_msgs.msg import Detection2D, Detection2DArray
+
+from movdet_ros import Box, Detection
+from movdet_ros.nodes.conversions import MESSAGES, status_rows
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory):
+    file = tmp_path_factory.mktemp("config") / "mine.yaml"
+    file.write_text(
+        "/**/tracker:\n  ros__parameters:\n    hold_time: 30\n    hcft.layer_weights: [1, 0, 0]\n"
+    )
+    with Rig() as rig:
+        rig.start("tracker", "--params-file", file)
+        rig.start("detector")
+        rig.connect(subscribers=2)
+        yield rig
+
+
+@pytest.fixture
+def rig(running):
+    running.start_over()
+    return running
+
+
+def walk_on(rig, start, count):
+    return rig.play(frame_with(walk(index)) for index in range(start, start + count))[-1]
+
+
+def test_a_file_applies_in_a_namespace_and_whole_numbers_stand_for_floats(rig):
+    assert (rig.get("tracker", "hold_time"), rig.get("tracker", "hcft.layer_weights")) == (
+        30.0,
+        [1.0, 0.0, 0.0],
+    )
+    assert rig.await_health("detector")["device"].startswith(
+        "cuda" if torch.cuda.is_available() else "cpu"
+    )
+
+
+def test_parameters_are_validated_before_they_apply(rig):
+    for name, value, cause in (
+        ("sensitivity", 4, "0 to 1"),
+        ("sensitivty", 0.4, "'sensitivity'"),
+        ("preset", "best", "accurate"),
+    ):
+        result = rig.set("detector", name, value)
+        assert not result.successful and cause in result.reason
+    assert rig.get("detector", "sensitivity") == 0.5
+    assert rig.set("detector", "ignore_regions", "0 0.5 1 0.5").successful
+    assert not rig.play(walk_frames(15))[-1].detections
+    assert rig.set("detector", "ignore_regions", "").successful
+    assert rig.play(walk_frames(15))[-1].detections
+
+
+def test_another_tracker_can_be_chosen_while_running_and_reports_its_deformation(rig):
+    assert rig.set("tracker", "tracker", "kcf-d").successful
+    rig.play(walk_frames(14))
+    (row,) = status_rows(rig.answer("track_status", rig.stamp))
+    assert rig.set("tracker", "tracker", "default").successful
+    assert -1 <= float(row["deformation"]) <= 1
+
+
+def test_high_latency_turns_diagnostics_to_warn(rig):
+    assert rig.set("detector", "latency_limit", 0.001).successful
+    wait_until(
+        lambda: (
+            rig.ask(ground())
+            and "high latency" in rig.statuses[f"{rig.namespace[1:]}/detector: health"]["message"]
+        )
+    )
+    assert rig.set("detector", "latency_limit", 1).successful
+
+
+def test_deactivating_stops_the_work_and_activating_resumes_it(rig):
+    (old,) = rig.play(walk_frames(15))[-1].detections
+    assert rig.transition("tracker", "deactivate")
+    count = len(rig.heard["tracks"])
+    rig.ask(ground(), "detections")
+    rig.await_health("tracker", message="inactive")
+    assert len(rig.heard["tracks"]) == count
+    assert all(rig.transition("tracker", label) for label in ("cleanup", "configure", "activate"))
+    rig.connect(subscribers=2)
+    rig.start_over()
+    (new,) = rig.play(walk_frames(15))[-1].detections
+    assert new.id != old.id
+
+
+def test_a_users_box_starts_a_track_and_reset_ends_it(rig):
+    boxes, still = rig.publisher(Detection2D, "start_track"), Box(200, 40, 40, 50)
+    rig.ask(frame_with(still))
+    boxes.publish(MESSAGES.detections(Header(), [Detection(still._replace(w=0), 1)]).detections[0])
+    boxes.publish(MESSAGES.detections(Header(), [Detection(still, 1)]).detections[0])
+    (box,) = wait_until(lambda: boxes_of(rig.ask(frame_with(still))))
+    assert box.iou(still) > 0.9 and "at least 1 px" in rig.processes[0].log
+    assert rig.call(Trigger, "tracker/reset").success
+    assert not rig.ask(frame_with(still)).detections
+
+
+def test_the_debug_maps_come_with_a_subscriber(rig):
+    subscription = rig.listen(Image, "debug_maps")
+    wait_until(lambda: rig.ask(ground()) and rig.heard["debug_maps"])
+    rig.node.destroy_subscription(subscription)
+    assert (rig.heard["debug_maps"][0].width, rig.heard["debug_maps"][0].encoding) == (800, "bgr8")
+
+
+def test_a_restarted_detector_costs_no_track(rig):
+    (before,) = rig.play(walk_frames(30))[-1].detections
+    assert rig.processes[1].stop() == 0
+    rig.await_health("tracker", detector_connected="0")
+    assert [item.id for item in walk_on(rig, 30, 10).detections] == [before.id]
+    rig.start("detector")
+    rig.connect(subscribers=2)
+    answer = walk_on(rig, 40, 22)
+    assert [item.id for item in answer.detections] == [before.id] and boxes_of(answer)[0].iou(
+        walk(61)
+    ) > 0.6
+
+
+def test_any_slow_detector_can_stand_in_front_and_tracks_keep_the_cameras_rate():
+    with Rig() as rig:
+        rig.start("tracker", detection_wait=0.02)
+        detector = rig.publisher(Detection2DArray, "detections", reliable=False)
+        rig.connect("tracker")
+        headers = []
+        for index in range(40):
+            answer = rig.ask(frame_with(walk(index)))
+            headers.append(answer.header)
+            if index >= 6 and index % 3 == 0:
+                late = MESSAGES.detections(headers[index - 6], [Detection(walk(index - 6), 1)])
+                late.detections[0].results[0].hypothesis.class_id = "person"
+                detector.publish(late)
+        assert len(rig.heard["tracks"]) == 40 and boxes_of(answer)[0].iou(walk(39)) > 0.8
+
+
+def test_a_wrong_topic_is_named_beside_those_that_exist():
+    with Rig() as rig:
+        rig.node.create_publisher(Image, "cam/image_raw", 1)
+        nodes = rig.start("tracker", "-r", "image:=camera")
+        rig.await_health("tracker", level="2", message=f"no images on {rig.namespace}/camera")
+        wait_until(lambda: f"{rig.namespace}/cam/image_raw" in nodes.log)
+
+
+def test_two_namespaces_do_not_mix(rig):
+    with Rig() as other:
+        other.start()
+        other.connect()
+        other.stamp = rig.stamp
+        for frame in walk_frames(15):
+            busy, quiet = rig.ask(frame), other.ask(ground())
+        assert busy.detections and not quiet.detections and len(other.heard["detections"]) == 15
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_the_nodes_quietly_with_a_readable_video(tmp_path, how):
+    with Rig() as rig:
+        nodes = rig.start(
+            "player detector tracker overlay", video=str(tmp_path / "v.mp4"), loop=True
+        )
+        wait_until(lambda: len(rig.heard["tracks"]) > 20)
+        time.sleep(0.2)
+        assert nodes.stop(how) == 0 and "Traceback" not in nodes.log
+    assert len(read_video(tmp_path / "v.mp4")) >= 10
+
+
+@pytest.mark.parametrize(
+    ("names", "arguments", "cause"),
+    [
+        ("tracker", ["-p", "hold_tme:=3"], "did you mean 'hold_time'"),
+        ("detector", ["-p", "sensitivity:=3"], "sensitivity must be 0 to 1"),
+        ("detector", ["-p", "device:=cuda:9"], "device is cuda:9"),
+        ("player", ["-p", "source:=missing.mp4"], "does not exist"),
+        ("tracker", ["--params-file", "missing.yaml"], "missing.yaml"),
+    ],
+)
+def test_a_node_that_cannot_start_says_why_in_one_line(names, arguments, cause):
+    nodes = Nodes(names, "/refused", *arguments)
+    assert nodes.process.wait(120) == 2
+    assert cause in nodes.log and len(nodes.log.splitlines()) == 1, nodes.log
+
+
+def test_without_a_network_or_weights_the_detector_names_the_command(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("MOVDET_WEIGHTS", str(tmp_path))
+    nodes = Nodes("detector", "/offline")
+    assert nodes.process.wait(120) == 2 and "movdet weights resnet18" in nodes.log
