@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -24,6 +24,11 @@ class CameraMotion:
     homography: np.ndarray
     earlier: np.ndarray
     later: np.ndarray
+
+    @property
+    def support(self) -> float:
+        """About how many points agree with the homography."""
+        return float(np.exp(-(self.misfit() ** 2).sum(axis=1) / INLIER_PIXELS**2).sum())
 
     def misfit(self) -> np.ndarray:
         """How far each point ended from where the homography puts it, (N, 2)."""
@@ -81,6 +86,26 @@ def estimate_motion(
         return CameraMotion(np.eye(3), starts, ends)
     starts, ends = matched_points(_at_exposure_of(later, earlier), later, ends, levels=effort[1])
     return CameraMotion(_fit(starts, ends, later.shape, perspective), starts, ends)
+
+
+def estimate_large_motion(earlier: np.ndarray, later: np.ndarray) -> CameraMotion:
+    """For frames that may lie further apart than corners can be tracked."""
+    direct = estimate_motion(earlier, later)
+    if direct.support > THOROUGH[0] / 2:
+        return direct
+    taper = cv2.createHanningWindow(later.shape[::-1], cv2.CV_32F)
+    (dx, dy), _ = cv2.phaseCorrelate(earlier.astype(np.float32), later.astype(np.float32), taper)
+    jump = np.array([[1, 0, round(dx)], [0, 1, round(dy)], [0, 0, 1]], float)
+    rest = estimate_motion(warped(earlier, jump), later, effort=(THOROUGH[0], 1))
+    jumped = CameraMotion(rest.homography @ jump, rest.earlier - jump[:2, 2], rest.later)
+    # Few points agree, so the pictures themselves decide. A target must not, hence the cap.
+    before, now = (cv2.GaussianBlur(x, (5, 5), 0) for x in (_at_exposure_of(later, earlier), later))
+    return min(
+        (direct, jumped, replace(direct, homography=jump), replace(direct, homography=np.eye(3))),
+        key=lambda motion: np.minimum(
+            cv2.absdiff(warped(before, motion.homography), now), 20
+        ).mean(),
+    )
 
 
 def _mostly_at_rest(earlier: np.ndarray, later: np.ndarray, corners: np.ndarray) -> bool:
@@ -141,8 +166,7 @@ def _fit(
         return best
 
     def support(homography: np.ndarray) -> float:
-        errors = ((transformed(starts, homography) - ends) ** 2).sum(axis=1)
-        return float(np.exp(-errors / INLIER_PIXELS**2).sum())
+        return CameraMotion(homography, starts, ends).support
 
     rigid, _ = cv2.estimateAffinePartial2D(starts, ends, ransacReprojThreshold=INLIER_PIXELS)
     full = None

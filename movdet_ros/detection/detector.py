@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from movdet_ros.boxes import Detection
-from movdet_ros.camera_motion import CameraMotion, estimate_motion
+from movdet_ros.camera_motion import CameraMotion, estimate_large_motion, estimate_motion
 from movdet_ros.detection import motion_map
 from movdet_ros.detection.background_comparison import BackgroundComparison
 from movdet_ros.detection.base import Analysis, Detector
@@ -29,6 +29,7 @@ from movdet_ros.networks.backbones import load_backbone
 # The least change in grey levels. A stream can wait for clearer evidence than one pair can.
 PAIR_FLOOR, STREAM_FLOOR = 2.0, 5.0
 NEAR_CHANGE = np.ones((7, 7), np.uint8)
+FAINT_EVIDENCE = 0.4
 MOST_VIEWS = 8
 
 
@@ -63,7 +64,7 @@ class MotionDetector(Detector):
 
     def _compare(self, previous: Frame, current: Frame) -> Analysis:
         earlier, view = View(previous, 0, self._resnet), View(current, 0, self._resnet)
-        motion = estimate_motion(earlier.grey, view.grey)
+        motion = estimate_large_motion(earlier.grey, view.grey)
         return self._against_view(current, view, earlier, motion, PAIR_FLOOR, parallax=False)
 
     def _older_view(self, view: View) -> View | None:
@@ -85,8 +86,8 @@ class MotionDetector(Detector):
         floor: float,
         parallax: bool,
     ) -> Analysis:
-        reference = aligned(earlier.image, motion.homography, view.image)
-        change = pixel_change(reference, view.image, floor * self._strictness)
+        reference, relit = aligned(earlier.image, motion.homography, view.image)
+        change = pixel_change(reference, view.image, floor * self._strictness, relit)
         watched = self._watched(change.evidence.shape)
         changed = (change.evidence > 1) & watched
         if not changed.any():
@@ -97,9 +98,8 @@ class MotionDetector(Detector):
             cues |= motion_map.dino_cues(frame, self._dino, cues)
         moving = motion_map.combined(cues, motion_map.EXPONENTS[self.settings.preset]) * watched
         # Distinct looks alone make no target: a peak must lie near a real change.
-        blobs = fit_blobs(
-            view.image, moving, cv2.dilate(changed.view(np.uint8), NEAR_CHANGE).view(bool)
-        )
+        stirred = (change.evidence > FAINT_EVIDENCE).view(np.uint8)
+        blobs = fit_blobs(view.image, moving, cv2.dilate(stirred, NEAR_CHANGE).view(bool))
         certainty = _score(float(change.evidence[changed].max()))
         if parallax:
             geometry = PairGeometry(motion, cv2.cvtColor(reference, cv2.COLOR_BGR2GRAY), view.grey)

@@ -13,6 +13,8 @@ from movdet_ros.camera_motion import is_still, warped
 from movdet_ros.detection.view import CELL, on_cells, pooled
 
 NEIGHBOURS = np.ones((3, 3), np.uint8)
+RELIT_LEVELS = 6
+LOCAL = (9, 9)
 
 
 class PixelChange(NamedTuple):
@@ -22,12 +24,18 @@ class PixelChange(NamedTuple):
     evidence: np.ndarray
 
 
-def aligned(earlier: np.ndarray, homography: np.ndarray, current: np.ndarray) -> np.ndarray:
-    """The earlier image as the camera would see it now. What is new in view counts as unchanged."""
+def aligned(
+    earlier: np.ndarray, homography: np.ndarray, current: np.ndarray
+) -> tuple[np.ndarray, bool]:
+    """The earlier image as the camera would see it now, and whether its exposure changed.
+
+    What is new in view counts as unchanged.
+    """
     unseen = ~covered(homography, earlier.shape, current.shape)
     moved = warped(earlier, homography)
     relit = cv2.LUT(moved, exposure_table(moved, current, unseen))
-    return cv2.copyTo(current, unseen.view(np.uint8), relit)
+    shift = cv2.norm(relit, moved, cv2.NORM_L1) / moved.size
+    return cv2.copyTo(current, unseen.view(np.uint8), relit), shift > RELIT_LEVELS
 
 
 def covered(homography: np.ndarray, source: tuple[int, ...], goal: tuple[int, ...]) -> np.ndarray:
@@ -42,9 +50,11 @@ def covered(homography: np.ndarray, source: tuple[int, ...], goal: tuple[int, ..
 
 def exposure_table(reference: np.ndarray, current: np.ndarray, unseen: np.ndarray) -> np.ndarray:
     """A tone curve per channel, fitted to the pixels that follow it: movers do not bend it."""
+    # Noise in the samples would flatten the curve, so they are local means.
     known = ~unseen[6::12, 6::12]
     before, after = (
-        image[6::12, 6::12][known].T.astype(np.float64) for image in (reference, current)
+        cv2.blur(image, (5, 5))[6::12, 6::12][known].T.astype(np.float64)
+        for image in (reference, current)
     )
     levels = np.arange(256.0)
     if before.shape[1] < 16:
@@ -70,16 +80,29 @@ def largest_channel(image: np.ndarray) -> np.ndarray:
     return cv2.max(cv2.max(blue, green), red)
 
 
-def pixel_change(reference: np.ndarray, current: np.ndarray, floor: float) -> PixelChange:
+def pixel_change(
+    reference: np.ndarray, current: np.ndarray, floor: float, relit: bool
+) -> PixelChange:
     """`floor` is the least change, in grey levels, that counts as evidence."""
     raw = largest_channel(cv2.absdiff(current, reference))
     before, now = cv2.GaussianBlur(reference, (3, 3), 0), cv2.GaussianBlur(current, (3, 3), 0)
     change = largest_channel(cv2.absdiff(now, before))
+    noise = float(np.percentile(pooled(change)[::2, ::2], 30))
+    if relit:
+        # No one tone curve fits clipped highlights and rare colours.
+        change = cv2.min(change, _change_of_structure(before, now))
+        floor *= 2
     # Imperfect alignment shows along edges, in proportion to their contrast.
     contrast = largest_channel(cv2.morphologyEx(before, cv2.MORPH_GRADIENT, NEIGHBOURS))
     excess = pooled(cv2.addWeighted(change, 1, contrast, -0.25, 0))
-    noise = float(np.percentile(pooled(change)[::2, ::2], 30))
     return PixelChange(raw, cv2.blur(excess, (2, 2)) / np.float32(floor + 1.5 * noise))
+
+
+def _change_of_structure(before: np.ndarray, now: np.ndarray) -> np.ndarray:
+    """What is left when each neighbourhood may have a brightness and a contrast of its own."""
+    a, b = (image - cv2.blur(image.astype(np.float32), LOCAL) for image in (before, now))
+    gain = cv2.blur(a * b, LOCAL) / (cv2.blur(a * a, LOCAL) + 1)
+    return largest_channel(cv2.convertScaleAbs(b - np.clip(gain, 0, 2) * a))
 
 
 @torch.inference_mode()
