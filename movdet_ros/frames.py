@@ -41,7 +41,7 @@ class Frame:
     def __init__(self, image: np.ndarray) -> None:
         self.image = as_bgr(image)
         self.height, self.width = self.image.shape[:2]
-        self._levels = [self.image]
+        self._levels = {0: self.image}
         self._resized: dict[tuple[int, int], np.ndarray] = {}
 
     @classmethod
@@ -84,9 +84,10 @@ class Frame:
         return int(math.log2(max(min(shrink * 1.1, min(self.size) / 4), 1.0)))
 
     def _level(self, level: int) -> np.ndarray:
-        while len(self._levels) <= level:
-            last = self._levels[-1]
-            width, height = last.shape[1] // 2, last.shape[0] // 2
-            even = last[: 2 * height, : 2 * width]
-            self._levels.append(cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA))
+        # Two nodes' threads may both get here. They store the same picture, so no lock is needed.
+        if level not in self._levels:
+            finer = self._level(level - 1)
+            width, height = finer.shape[1] // 2, finer.shape[0] // 2
+            even = finer[: 2 * height, : 2 * width]
+            self._levels[level] = cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)
         return self._levels[level]
