@@ -26,6 +26,7 @@ def truth_of(tmp_path):
         "11\t21\t30.5\t40\r\n12\t21\t30\t40\r\n",
         "  11  21 30.5 40\n\n12 21 30 40\n\n",
         "\ufeffWalk, take 2\nx, y, w, h\n11, 21, 30.5, 40\n,,,\n12, 21, 30, 40,\n",
+        "Y,X,Note,W,H\n21,11,first,30.5,40\n21,12,,30,40\n",
         '"11";"21";"30,5";"40"\n12;21;30;40\n',
         "11\t21\t30,5\t40\n1.2e1\t21\t30\t40\n",
     ],
@@ -51,6 +52,8 @@ def test_vot_polygons_count_from_zero_and_targets_may_be_absent(truth_of, absent
         ("1,1,5,5\n1,1,five,5", "line 2: 'five' is not a number"),
         ("1,1,5,5\n1,1,-5,5", "line 2: width and height"),
         ("1,1,5,5\n900,1,5,5", "line 2: the box is outside"),
+        ("#DIV/0!,1,5,5\n1,1,5,5", "line 1: '#DIV/0!' is not a number"),
+        ("nan,1,5,5\n1,1,5,5", "line 1: a coordinate is NaN"),
         ("", "line 1: the file holds no box"),
     ],
 )

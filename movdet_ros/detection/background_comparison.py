@@ -17,14 +17,14 @@ from movdet_ros.camera_motion import (
     is_still,
     warped,
 )
-from movdet_ros.detection.background import PROVEN_SECONDS, Background
+from movdet_ros.detection.background import Background
 from movdet_ros.detection.difference import NEIGHBOURS, PixelChange, feature_change, largest_channel
 from movdet_ros.detection.parallax import CameraWatch, PairGeometry
 from movdet_ros.detection.silhouettes import Comparison, Silhouettes, find_silhouettes
 from movdet_ros.detection.view import View, shallow_features
 from movdet_ros.networks.backbones import Backbone
 
-READY_SECONDS = 0.12
+READY_SECONDS, YOUNG_SECONDS = 0.12, 2.8
 FEATURES_FRESH_SECONDS = 0.5
 FLOOR_LEVELS, NOISE_FACTOR, FEATURE_FLOOR = 7.0, 2.4, 4.0
 HALVE = np.diag([0.5, 0.5, 1])
@@ -89,7 +89,7 @@ class BackgroundComparison:
             pixels,
             self._feature_evidence(view, background),
             slack=min(2 + round(10 * misfit), 8),
-            young=age < 2 * PROVEN_SECONDS,
+            young=age < YOUNG_SECONDS,
             colours=(view.image, background),
         )
         geometry = PairGeometry(motion, before, view.grey)

@@ -11,7 +11,7 @@ import numpy as np
 from movdet_ros.boxes import Box, enclosing
 from movdet_ros.detection.difference import NEIGHBOURS, PixelChange
 from movdet_ros.detection.extents import side_by_side
-from movdet_ros.probability import colour_bins, histogram
+from movdet_ros.probability import colour_bins, colour_probability, histogram
 
 FEWEST_PIXELS, THINNEST, SPARSEST = 16, 4, 0.12
 # The mean evidence that a silhouette needs. Over many pixels, less is convincing.
@@ -61,6 +61,8 @@ def find_silhouettes(
 ) -> Silhouettes:
     size = seen.now.shape[1], seen.now.shape[0]
     evidence = seen.pixels.evidence * cv2.resize(np.sqrt(np.clip(seen.features, 0.1, 1)), size)
+    if seen.young:
+        evidence = np.maximum(evidence, np.float32(2) * _hollows(evidence > 1, seen.colours[0]))
     # Only faint evidence may bridge a gap, so that neighbours with clean ground between stay apart.
     faint = (evidence > FAINT).view(np.uint8)
     mask = cv2.morphologyEx((evidence > 1).view(np.uint8), cv2.MORPH_CLOSE, BRIDGE) & faint
@@ -94,6 +96,12 @@ def find_silhouettes(
                 Piece(box.shifted(*window[:2]), strength, region) for box in side_by_side(core)
             ]
     return Silhouettes(_joined(pieces), evidence, movers, ghosts)
+
+
+def _hollows(changed: np.ndarray, now: np.ndarray) -> np.ndarray:
+    """Where a target still covers its own first picture: between its rims, in its own colours."""
+    between = cv2.morphologyEx(changed.view(np.uint8), cv2.MORPH_CLOSE, np.ones((1, 41), np.uint8))
+    return between.view(bool) & (colour_probability(colour_bins(now & 0xE0), changed) > 0.3)
 
 
 def _uncovered(own: np.ndarray, now: np.ndarray, background: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,10 @@ import numpy as np
 from movdet_ros.boxes import Box
 from movdet_ros.errors import InputError
 from movdet_ros.text_files import read_text
+
+# A spreadsheet's errors begin with # too, and must not pass for comments.
+COMMENT = re.compile(r"```|#(?!N/A|[A-Z/0]+[!?])")
+BOX_COLUMNS = ("x", "y", "w", "h")
 
 
 class Row(NamedTuple):
@@ -34,16 +38,34 @@ def is_number(cell: str) -> bool:
     return bool(re.fullmatch(r"[-+]?((\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|nan)", cell, re.I))
 
 
-def read_rows(path: Path) -> Iterator[Row]:
-    """Rows of data. Empty rows, comments, and titles or headers above the data are passed over."""
+def read_rows(
+    path: Path, columns: Sequence[str] = (), optional: Sequence[str] = ()
+) -> Iterator[Row]:
+    """Rows of data, without empty rows, comments, and titles or headers above the data.
+
+    Under a header that names all `columns`, cells come in that order, then the `optional` ones.
+    """
     started = False
+    order: list[int] = []
     for line, text in enumerate(read_text(path).split("\n"), 1):
         cells = _split(text)
-        if not cells or cells[0].startswith("#"):
+        if not cells or COMMENT.match(cells[0]):
             continue
-        started = started or 2 * sum(map(is_number, cells)) > len(cells)
+        numbers, delimited = sum(map(is_number, cells)), bool(re.search(r"[,;\t|]", text))
+        started = started or (
+            numbers > 0 and len(cells) > 1 if delimited else 2 * numbers > len(cells)
+        )
         if started:
-            yield Row(path, line, cells)
+            chosen = [cells[index] if index < len(cells) else "" for index in order]
+            yield Row(path, line, _trimmed(chosen) if order else cells)
+        elif columns and set(columns) <= set(names := [cell.lower() for cell in cells]):
+            order = [names.index(name) for name in (*columns, *optional) if name in names]
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
 
 
 def _split(text: str) -> list[str]:
@@ -59,20 +81,17 @@ def _split(text: str) -> list[str]:
         cells = re.findall(r'\s*("[^"]*"|[^,]*)\s*(?:,|$)', text)
     else:
         cells = by_space
-    cells = [cell.strip().strip('"').strip() for cell in cells]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
+    return _trimmed([cell.strip().strip('"').strip() for cell in cells])
 
 
 def box_of(row: Row, values: list[float], origin: float) -> Box | None:
     """From x, y, w, h or a polygon's corners. None marks an absent target."""
     if len(values) != 4 and (len(values) < 6 or len(values) % 2):
         raise row.error(f"expected x, y, w, h or a polygon's corners, found {len(values)} numbers")
-    if any(map(math.isnan, values)) or not any(values) or set(values) == {-1}:
+    if all(map(math.isnan, values)) or not any(values) or set(values) == {-1}:
         return None
     if not all(map(math.isfinite, values)):
-        raise row.error("a coordinate is too large")
+        raise row.error("a coordinate is NaN or too large")
     if len(values) > 4:
         corners = np.reshape(values, (-1, 2))
         values = [*corners.min(axis=0), *np.ptp(corners, axis=0)]

@@ -15,10 +15,12 @@ import numpy as np
 
 from movdet_ros.boxes import Box
 from movdet_ros.errors import InputError, SettingsError
-from movdet_ros.evaluation.annotations import Row, box_of, read_rows
+from movdet_ros.evaluation.annotations import BOX_COLUMNS, Row, box_of, read_rows
 from movdet_ros.evaluation.sequences import Sequence, find_sequences
 from movdet_ros.media.files import write_text
 from movdet_ros.settings import nearest_hint
+
+COLUMNS = ("sequence", "first", "second")
 
 
 @dataclass(frozen=True)
@@ -73,8 +75,7 @@ def write_pair_table(
     columns = max(map(len, rows))
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
-        [["sequence", "first", "second", "x", "y", "w", "h"][:columns]]
-        + [row + [""] * (columns - len(row)) for row in rows]
+        [[*COLUMNS, *BOX_COLUMNS][:columns]] + [row + [""] * (columns - len(row)) for row in rows]
     )
     write_text(out, text.getvalue())
     return len(rows)
@@ -82,7 +83,7 @@ def write_pair_table(
 
 def read_pair_table(path: Path) -> list[Pair]:
     pairs, sequences = [], {}
-    for row in read_rows(path):
+    for row in read_rows(path, COLUMNS, BOX_COLUMNS):
         if len(row.cells) not in (3, 7):
             raise row.error("expected sequence, first, second, and optionally x, y, w, h")
         name = row.cells[0].replace("\\", "/")
@@ -166,7 +167,7 @@ def _read_corrections(
     path: Path, sequences: dict[str, Sequence]
 ) -> dict[tuple[str, int], Box | None]:
     corrected = {}
-    for row in read_rows(path):
+    for row in read_rows(path, ("sequence", "frame", *BOX_COLUMNS)):
         if len(row.cells) != 6:
             raise row.error("expected sequence, frame, x, y, w, h")
         name, *others = _named(row.cells[0], sequences, f"{path}, line {row.line}")

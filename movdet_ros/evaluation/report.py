@@ -89,5 +89,5 @@ def curve_plots(curves: Mapping[str, Curves], pixels: int) -> bytes:
             axes.set_ylim(0, 1)
             axes.margins(x=0)
             axes.grid(alpha=0.3)
-            axes.legend(fontsize=8)
+            axes.legend(fontsize=8, loc="upper right" if axes is success else "lower right")
         return png(figure)

@@ -11,7 +11,7 @@ import numpy as np
 
 from movdet_ros.boxes import Box
 from movdet_ros.errors import InputError
-from movdet_ros.evaluation.annotations import Row, box_of, read_rows
+from movdet_ros.evaluation.annotations import BOX_COLUMNS, Row, box_of, read_rows
 from movdet_ros.media.footage import Footage
 from movdet_ros.media.sources import VIDEO_SUFFIXES, files_in, images_in, open_images, open_video
 from movdet_ros.text_files import read_text
@@ -75,7 +75,7 @@ def find_sequences(root: Path) -> list[Sequence]:
 def load_sequence(truth_path: Path, root: Path) -> Sequence:
     folder, kind = truth_path.parent, TRUTH_NAME.fullmatch(truth_path.name)
     assert kind
-    rows = list(read_rows(truth_path))
+    rows = list(read_rows(truth_path, BOX_COLUMNS))
     truth = [box_of(row, row.numbers(), origin=1 if kind["otb"] else 0) for row in rows]
     if not any(truth):
         raise InputError(f"{truth_path}, line 1: the file holds no box")

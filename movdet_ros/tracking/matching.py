@@ -148,6 +148,11 @@ class Matching:
     def _share(self, box: Box, members: list[Track]) -> None:
         """Several targets make one detection, which says where they are but not their sizes."""
         for track in members:
+            if (
+                track.is_lost
+                and self._then.seconds - track.last_detected > self._interval + RELEARN_SECONDS
+            ):
+                continue  # It was lost before this crowd came by.
             track.last_detected = max(track.last_detected, self._then.seconds)
             if not self._live or track.from_user:
                 continue
