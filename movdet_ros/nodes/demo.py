@@ -21,8 +21,15 @@ DRAIN_SECONDS = 2.0
 
 def run_demo(source: str, video: Path, ros_arguments: Sequence[str]) -> None:
     os.environ.update(private_ros_environment())
-    values = {"source": source, "video": str(video), "wait_for": "detector tracker overlay"}
-    arguments = ["--ros-args", "-p", "speed:=0", "-p", "detection_wait:=5", "--log-level", "warn"]
+    values = {
+        "source": source,
+        "video": str(video),
+        "wait_for": "detector tracker overlay",
+        "speed": 0,
+        "detection_wait": 5,
+        "input_timeout": 30,
+    }
+    arguments = ["--ros-args", "--log-level", "warn"]
     for name, value in values.items():
         arguments += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
     summary = TrackSummary()
