@@ -48,7 +48,9 @@ def test_several_image_topics_are_listed(tmp_path):
 def test_a_bag_written_by_rosbag2_itself_is_read(data):
     footage = open_source(str(data / "bags/ros2bag_tools_images"))
     assert (footage.count, footage.rate) == (3, pytest.approx(1, abs=0.01))
-    assert len(list(footage.shots())) == 3
+    # Its images are real messages, but too small to work on.
+    with pytest.raises(InputError, match="frame 1: the frame is 2x2"):
+        next(footage.shots())
 
 
 @pytest.mark.parametrize("name", ["clip.mp4", "bag.mcap", "bag.db3"])
