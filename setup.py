@@ -30,6 +30,8 @@ setup(
         "motmetrics",
         "numba",
         "numpy",
+        "onnx",
+        "onnxruntime",
         *OPENCV,
         "pillow",
         "psutil",

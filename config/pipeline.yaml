@@ -5,7 +5,8 @@
   ros__parameters:
     # Where networks run; auto takes CUDA when present. (auto, cpu, cuda or cuda:N)
     device: "auto"
-    # auto takes 16 bits on CUDA and on processors with native bfloat16. (one of auto, float32)
+    # auto takes 16 bits on CUDA, and 8 or 16 on processors that have them natively. (one of auto,
+    # float32)
     precision: "auto"
     # CPU threads of the process's networks; 0: the cores, up to 4. (0 to 64)
     threads: 0
@@ -65,7 +66,8 @@
   ros__parameters:
     # Where networks run; auto takes CUDA when present. (auto, cpu, cuda or cuda:N)
     device: "auto"
-    # auto takes 16 bits on CUDA and on processors with native bfloat16. (one of auto, float32)
+    # auto takes 16 bits on CUDA, and 8 or 16 on processors that have them natively. (one of auto,
+    # float32)
     precision: "auto"
     # CPU threads of the process's networks; 0: the cores, up to 4. (0 to 64)
     threads: 0

@@ -149,6 +149,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options.ros_arguments = own[split:]
     logging.basicConfig(format="movdet: %(message)s")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    # By default torch's idle threads spin for milliseconds, on cores that other nodes need.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         from movdet_ros import commands

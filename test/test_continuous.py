@@ -3,7 +3,9 @@ import pytest
 
 from movdet_ros.tracking import continuous
 from movdet_ros.tracking.ccot import newton_peak
+from movdet_ros.tracking.filters import spectrum
 from movdet_ros.tracking.sample_set import SampleSet
+from movdet_ros.tracking.spatial_penalty import SpatialPenalty
 
 
 def random_series(rng, cells, channels):
@@ -51,12 +53,22 @@ def test_the_sample_set_forgets_the_lightest_and_applies_its_normal_equations():
         assert np.allclose(got, wanted, atol=1e-8, rtol=1e-3)
 
 
+@pytest.mark.parametrize("cells", [15, 20])
+def test_the_penalty_multiplies_by_a_squared_bowl(cells):
+    values = np.random.default_rng(2).normal(size=(cells, cells, 3)).astype(np.float32)
+    rise = (np.sin(np.pi * np.arange(cells) / cells) / np.pi) ** 2
+    bowl = 0.1 + 0.4 * (rise[:, None] / 0.15**2 + rise / 0.1**2)
+    penalty = SpatialPenalty(width=0.2, height=0.3, centre=0.1, edge=0.5)
+    assert np.allclose(
+        penalty(spectrum(values)), spectrum(values * bowl[..., None] ** 2), atol=0.01
+    )
+    assert penalty.mean == pytest.approx((bowl**2).mean())
+
+
 def test_conjugate_gradient_solves_a_spatially_regularised_system():
-    grid, target = continuous.grid(15), random_series(np.random.default_rng(1), 15, 2)
-    penalty = grid.penalty(0.3, 0.3, centre=0.5, edge=1.0)
+    target = random_series(np.random.default_rng(1), 15, 2)
+    penalty = SpatialPenalty(0.3, 0.3, centre=0.5, edge=1.0)
     solution = [np.zeros_like(target)]
     solver = continuous.ConjugateGradient(memory=0)
-    solver.improve(
-        solution, lambda f: [grid.penalised(f[0], penalty)], [target], [np.float32(1)], 40
-    )
-    assert np.allclose(grid.penalised(solution[0], penalty), target, atol=1e-3 * abs(target).max())
+    solver.improve(solution, lambda f: [penalty(f[0])], [target], [np.float32(1)], 40)
+    assert np.allclose(penalty(solution[0]), target, atol=1e-3 * abs(target).max())

@@ -18,7 +18,8 @@ from movdet_ros.camera_motion import (
     warped,
 )
 from movdet_ros.detection.background import Background
-from movdet_ros.detection.difference import NEIGHBOURS, PixelChange, feature_change, largest_channel
+from movdet_ros.detection.difference import NEIGHBOURS, PixelChange, largest_channel
+from movdet_ros.detection.feature_change import feature_change
 from movdet_ros.detection.parallax import CameraWatch, PairGeometry
 from movdet_ros.detection.silhouettes import Comparison, Silhouettes, find_silhouettes
 from movdet_ros.detection.view import View, shallow_features

@@ -73,6 +73,7 @@ class Detector(ABC):
             image = ground.copy()
             image[100:140, 60 + 40 * step :][:, :30] = 250
             self.analyse(Frame(image), 0.3 * step)
+        self.detect_pair(ground, image)
         self.reset()
 
     def _wanted(

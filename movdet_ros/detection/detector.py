@@ -18,13 +18,14 @@ from movdet_ros.detection import motion_map
 from movdet_ros.detection.background_comparison import BackgroundComparison
 from movdet_ros.detection.base import Analysis, Detector
 from movdet_ros.detection.box_fitting import fit_blobs
-from movdet_ros.detection.difference import aligned, feature_change, pixel_change
+from movdet_ros.detection.difference import aligned, pixel_change
+from movdet_ros.detection.feature_change import feature_change
 from movdet_ros.detection.maps import maps_of_blobs, maps_of_silhouettes
 from movdet_ros.detection.parallax import CameraWatch, PairGeometry
 from movdet_ros.detection.settings import DetectorSettings
 from movdet_ros.detection.view import View
 from movdet_ros.frames import Frame
-from movdet_ros.networks.backbones import load_backbone
+from movdet_ros.networks.backbones import load_backbone, load_quick_resnet
 
 # The least change in grey levels. A stream can wait for clearer evidence than one pair can.
 PAIR_FLOOR, STREAM_FLOOR = 2.0, 5.0
@@ -35,9 +36,11 @@ MOST_VIEWS = 8
 
 class MotionDetector(Detector):
     def __init__(self, settings: DetectorSettings) -> None:
-        self._resnet = load_backbone("resnet18", settings.compute)
-        accurate = settings.preset == "accurate"
-        self._dino = load_backbone("dinov2", settings.compute) if accurate else None
+        accurate, compute = settings.preset == "accurate", settings.compute
+        self._resnet = (
+            load_backbone("resnet18", compute) if accurate else load_quick_resnet(compute)
+        )
+        self._dino = load_backbone("dinov2", compute) if accurate else None
         self._strictness = 3 ** (1 - 2 * settings.sensitivity)
         super().__init__(settings, str(self._resnet.placement))
         self.reset()

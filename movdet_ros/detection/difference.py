@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-import torch
-from torch.nn import functional
 
-from movdet_ros.camera_motion import is_still, warped
-from movdet_ros.detection.view import CELL, on_cells, pooled
+from movdet_ros.camera_motion import warped
+from movdet_ros.detection.view import pooled
 
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 RELIT_LEVELS = 6
@@ -103,26 +101,3 @@ def _change_of_structure(before: np.ndarray, now: np.ndarray) -> np.ndarray:
     a, b = (image - cv2.blur(image.astype(np.float32), LOCAL) for image in (before, now))
     gain = cv2.blur(a * b, LOCAL) / (cv2.blur(a * a, LOCAL) + 1)
     return largest_channel(cv2.convertScaleAbs(b - np.clip(gain, 0, 2) * a))
-
-
-@torch.inference_mode()
-def feature_change(
-    current: torch.Tensor, earlier: torch.Tensor, homography: np.ndarray
-) -> np.ndarray:
-    """Eq. 1 on maps (h, w, C) of stride `CELL`, with the earlier map warped in place of the image.
-
-    Only what has appeared counts, which leaves out the ghost where the target was.
-    """
-    rows, cols = current.shape[:2]
-    now, before = current.float(), earlier.float()
-    if not is_still(homography):
-        cells = np.mgrid[:cols, :rows].T.astype(np.float32) * CELL
-        sources = cv2.perspectiveTransform(cells, np.linalg.inv(homography)) / CELL
-        grid = torch.from_numpy(sources / np.array([cols - 1, rows - 1], np.float32) * 2 - 1).to(
-            now.device
-        )
-        before = functional.grid_sample(
-            before.permute(2, 0, 1)[None], grid[None], padding_mode="border", align_corners=True
-        )[0].permute(1, 2, 0)
-        before = torch.where(grid.abs().amax(2, keepdim=True) > 1.01, now, before)
-    return on_cells((now - before).clamp_(min=0).square_().sum(2).cpu().numpy(), CELL)

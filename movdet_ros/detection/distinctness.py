@@ -11,44 +11,43 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from movdet_ros.networks.replay import Replayed
+
 FAR = 0.22  # Places further apart than this share of the frame's size are not the same thing.
 NEAREST = 4
+CUES = ("border", "afar", "mean", "spread")
 
 
-class Likeness:
-    """Cosine similarity between all places of a map (h, w, C)."""
+def distinctness(layer: torch.Tensor, change: np.ndarray | None = None) -> dict[str, np.ndarray]:
+    """How unlike the frame's `border`, places `afar` and the `mean` a map (h, w, C) is.
 
-    @torch.inference_mode()
-    def __init__(self, layer: torch.Tensor) -> None:
-        self._shape = layer.shape[0], layer.shape[1]
-        self._features = layer.flatten(0, 1).float()
-        unit = functional.normalize(self._features, dim=1)
-        self._similarity = unit @ unit.T
+    `spread` is the mean of `change` over places that look alike: Eq. 5 with features for colours.
+    It fills a uniform object of which only the rim changed.
+    """
+    inputs = [layer, *_layout(layer.shape[0], layer.shape[1], layer.device)]
+    if change is not None:
+        inputs.append(torch.from_numpy(change))
+    (maps,) = cue_maps(layer.device, *inputs)
+    return dict(zip(CUES, maps.cpu().numpy(), strict=False))
 
-    def unlike_border(self) -> np.ndarray:
-        border, _ = _layout(*self._shape, self._features.device)
-        return self._gap(self._similarity[:, border])
 
-    def unlike_afar(self) -> np.ndarray:
-        _, far = _layout(*self._shape, self._features.device)
-        return self._gap(self._similarity * far)
-
-    def unlike_mean(self) -> np.ndarray:
-        return self._as_map((self._features - self._features.mean(0)).square().sum(1))
-
-    def spread(self, values: np.ndarray) -> np.ndarray:
-        """The mean of `values` over places that look alike: Eq. 5 with features for colours.
-
-        It fills a uniform object of which only the rim changed.
-        """
-        kernel = ((self._similarity - 1) / 0.15).exp().fill_diagonal_(0.3)
-        return self._as_map(kernel @ torch.from_numpy(values.ravel()).to(kernel) / kernel.sum(1))
-
-    def _gap(self, similarity: torch.Tensor) -> np.ndarray:
-        return self._as_map((1 - similarity.topk(NEAREST, dim=1).values.mean(1)).clamp(min=0))
-
-    def _as_map(self, values: torch.Tensor) -> np.ndarray:
-        return values.reshape(self._shape).cpu().numpy()
+@Replayed
+def cue_maps(
+    layer: torch.Tensor, border: torch.Tensor, far: torch.Tensor, change: torch.Tensor | None = None
+) -> list[torch.Tensor]:
+    """In one stack, so that they leave the device together."""
+    features = layer.flatten(0, 1).float()
+    unit = functional.normalize(features, dim=1)
+    similarity = unit @ unit.T
+    maps = [
+        (1 - among.topk(NEAREST, dim=1).values.mean(1)).clamp(min=0)
+        for among in (similarity.index_select(1, border), similarity * far)
+    ]
+    maps.append((features - features.mean(0)).square().sum(1))
+    if change is not None:
+        kernel = ((similarity - 1) / 0.15).exp().fill_diagonal_(0.3)
+        maps.append(kernel @ change.flatten().float() / kernel.sum(1))
+    return [torch.stack(maps).view(-1, *layer.shape[:2])]
 
 
 @lru_cache(maxsize=8)

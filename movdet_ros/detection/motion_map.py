@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from movdet_ros.detection.distinctness import Likeness
+from movdet_ros.detection.distinctness import distinctness
 from movdet_ros.detection.view import STRIDES, View, on_cells, pooled
 from movdet_ros.frames import Frame
 from movdet_ros.networks.backbones import Backbone
@@ -24,28 +24,21 @@ RIM_CELLS = 8
 def resnet_cues(
     view: View, raw_change: np.ndarray, feature_change: np.ndarray
 ) -> dict[str, np.ndarray]:
-    likeness = Likeness(view.layers["layer3"])
-    return {
-        "pixels": pooled(raw_change),
-        "features": feature_change,
-        "border": on_cells(likeness.unlike_border(), STRIDES["layer3"]),
-        "afar": on_cells(likeness.unlike_afar(), STRIDES["layer3"]),
-        "mean": on_cells(likeness.unlike_mean(), STRIDES["layer3"]),
+    looks = distinctness(view.layers["layer3"])
+    return {"pixels": pooled(raw_change), "features": feature_change} | {
+        name: on_cells(cue, STRIDES["layer3"]) for name, cue in looks.items()
     }
 
 
 def dino_cues(frame: Frame, dino: Backbone, cues: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     width, height = frame.size_of(DINO_PIXELS, multiple=PATCH)
     layer = dino(frame.resized((width, height))[None], ("output",))[0][0].permute(1, 2, 0)
-    likeness = Likeness(layer)
     change = np.sqrt(_floored(cues["pixels"]) * _floored(cues["features"]))
     change = cv2.resize(change, (width // PATCH, height // PATCH), interpolation=cv2.INTER_AREA)
-    maps = {
-        "dino_border": likeness.unlike_border(),
-        "dino_afar": likeness.unlike_afar(),
-        "dino_spread": likeness.spread(change),
+    size = cues["pixels"].shape[::-1]
+    return {
+        f"dino_{name}": cv2.resize(cue, size) for name, cue in distinctness(layer, change).items()
     }
-    return {name: cv2.resize(cue, cues["pixels"].shape[::-1]) for name, cue in maps.items()}
 
 
 def combined(cues: dict[str, np.ndarray], exponents: dict[str, float]) -> np.ndarray:

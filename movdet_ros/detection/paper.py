@@ -16,6 +16,7 @@ from movdet_ros.frames import Frame
 from movdet_ros.hog import hog
 from movdet_ros.networks.backbones import load_backbone
 from movdet_ros.networks.device import choose_placement
+from movdet_ros.networks.replay import Replayed
 from movdet_ros.probability import (
     colour_bins,
     colour_probability,
@@ -84,8 +85,13 @@ class PaperDetector(Detector):
 
 
 def _difference(earlier: torch.Tensor, later: torch.Tensor) -> np.ndarray:
+    return summed_change(later.device, earlier, later)[0].cpu().numpy()
+
+
+@Replayed
+def summed_change(earlier: torch.Tensor, later: torch.Tensor) -> list[torch.Tensor]:
     """Eq. 1, summed over channels. Absolute, because signed differences cancel."""
-    return (later.float() - earlier.float()).abs().sum(2).cpu().numpy()
+    return [(later.float() - earlier.float()).abs().sum(2)]
 
 
 def _fused(differences: list[np.ndarray]) -> np.ndarray:

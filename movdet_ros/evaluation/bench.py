@@ -27,7 +27,7 @@ from movdet_ros.evaluation.timing import Stopwatch, opencv_unrestrained
 from movdet_ros.evaluation.tracking_runs import make_tracker
 from movdet_ros.frames import Frame
 from movdet_ros.media.scene import FRAMES, RATE, Crowd, Scene
-from movdet_ros.networks.backbones import VGG16_ENDS
+from movdet_ros.networks.architectures import VGG16_ENDS
 from movdet_ros.networks.device import choose_placement
 from movdet_ros.networks.weights import load_weights
 from movdet_ros.parameter_file import Configuration

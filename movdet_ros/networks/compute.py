@@ -17,7 +17,7 @@ class ComputeSettings(Settings):
     )
     precision: str = setting(
         "auto",
-        "auto takes 16 bits on CUDA and on processors with native bfloat16.",
+        "auto takes 16 bits on CUDA, and 8 or 16 on processors that have them natively.",
         choices=("auto", "float32"),
     )
 

@@ -5,9 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import torch
+from llvmlite.binding import get_host_cpu_features
 
 from movdet_ros.errors import SettingsError
 from movdet_ros.networks.compute import ComputeSettings
+
+# LLVM's names. Emulated bfloat16 is slower than float32, and emulated int8 sums can overflow.
+NATIVE_BFLOAT16, NATIVE_INT8 = ("avx512bf16",), ("avx512vnni", "avxvnni", "dotprod")
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,14 @@ def choose_placement(settings: ComputeSettings) -> Placement:
         return Placement(device, torch.float32)
     if device.type == "cuda":
         return Placement(device, torch.float16)
-    return Placement(device, torch.bfloat16 if _has_native_bfloat16() else torch.float32)
+    return Placement(device, torch.bfloat16 if _has_any(NATIVE_BFLOAT16) else torch.float32)
 
 
-def _has_native_bfloat16() -> bool:
-    """Emulated bfloat16 is slower than float32. Older torch releases cannot be asked."""
-    return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
+def suits_int8(settings: ComputeSettings) -> bool:
+    on_cpu = choose_placement(settings).device.type == "cpu"
+    return on_cpu and settings.precision == "auto" and _has_any(NATIVE_INT8)
+
+
+def _has_any(instructions: tuple[str, ...]) -> bool:
+    features = get_host_cpu_features()
+    return any(features.get(name) for name in instructions)

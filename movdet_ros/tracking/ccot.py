@@ -9,10 +9,12 @@ from movdet_ros.frames import Frame
 from movdet_ros.hog import hog
 from movdet_ros.networks.backbones import Backbone
 from movdet_ros.tracking import continuous
+from movdet_ros.tracking.cnn_windows import CnnWindows, Order, Recipe
 from movdet_ros.tracking.continuous import Series
 from movdet_ros.tracking.deep_settings import CcotSettings
 from movdet_ros.tracking.filters import Match, is_near, peak_match, signed_offsets
 from movdet_ros.tracking.sample_set import SampleSet
+from movdet_ros.tracking.spatial_penalty import SpatialPenalty
 
 PATCH = 240
 HOG_CELL = 5
@@ -29,7 +31,8 @@ NEWTON_STEPS = 5
 
 class Ccot:
     def __init__(self, settings: CcotSettings, resnet: Backbone) -> None:
-        self._settings, self._resnet = settings, resnet
+        self._settings = settings
+        self._windows = CnnWindows(Recipe(resnet, ("layer2", "layer3"), PATCH))
         exponents = np.arange(settings.scales) - settings.scales // 2
         self._factors = settings.scale_step**exponents
 
@@ -44,10 +47,9 @@ class Ccot:
         self._axes = [continuous.principal_axes(*pair) for pair in zip(maps, CHANNELS, strict=True)]
         self._labels = [grid.label(settings.label_sigma / settings.search_area) for grid in GRIDS]
         width, height = 1 / self._reach[0], 1 / self._reach[1]
-        self._penalties = [
-            grid.penalty(width, height, settings.centre_penalty, settings.edge_penalty)
-            for grid in GRIDS
-        ]
+        self._penalty = SpatialPenalty(
+            width, height, settings.centre_penalty, settings.edge_penalty
+        )
         first = self._series(maps)
         self._samples = SampleSet(first, settings.samples, settings.learning_rate)
         self._filter = [np.zeros_like(part) for part in first]
@@ -56,6 +58,9 @@ class Ccot:
 
     def window(self, box: Box) -> Box:
         return Box.around(*box.centre, box.w * self._reach[0], box.h * self._reach[1])
+
+    def order(self, box: Box) -> Order:
+        return Order(self._windows, [self.window(box.grown(factor)) for factor in self._factors])
 
     def locate(self, frame: Frame, box: Box) -> Match:
         boxes = [box.grown(factor) for factor in self._factors]
@@ -80,11 +85,8 @@ class Ccot:
         self._train(self._settings.iterations)
 
     def _maps(self, frame: Frame, boxes: list[Box]) -> list[list[np.ndarray]]:
-        patches = np.array([frame.patch(self.window(box), (PATCH, PATCH)) for box in boxes])
-        deep = [
-            layer.permute(0, 2, 3, 1).float().cpu().numpy()
-            for layer in self._resnet(patches, ("layer2", "layer3"))
-        ]
+        patches, layers = self._windows.features(frame, [self.window(box) for box in boxes])
+        deep = [layer.permute(0, 2, 3, 1).float().cpu().numpy() for layer in layers]
         return [
             [continuous.unit_power(part) for part in (hog(patch, HOG_CELL), *layers)]
             for patch, *layers in zip(patches, *deep, strict=True)
@@ -110,15 +112,12 @@ class Ccot:
 
     def _train(self, iterations: int) -> None:
         def operator(weights: Series) -> Series:
-            parts = zip(
-                GRIDS, self._samples.gram_times(weights), weights, self._penalties, strict=True
-            )
-            return [data + grid.penalised(part, penalty) for grid, data, part, penalty in parts]
+            parts = zip(self._samples.gram_times(weights), weights, strict=True)
+            return [data + self._penalty(part) for data, part in parts]
 
         pairs = zip(self._samples.mean, self._labels, strict=True)
         target = [mean.conj() * label[..., None] for mean, label in pairs]
-        energies = zip(self._samples.energy, self._penalties, strict=True)
-        scaling = [continuous.preconditioner(*pair) for pair in energies]
+        scaling = [continuous.preconditioner(part, self._penalty) for part in self._samples.energy]
         self._solver.improve(self._filter, operator, target, scaling, iterations)
 
 

@@ -11,9 +11,11 @@ from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
+from numba import njit
 from scipy import fft
 
 from movdet_ros.tracking.filters import hann, signed_offsets, spectrum
+from movdet_ros.tracking.spatial_penalty import SpatialPenalty
 
 Series = list[np.ndarray]
 CUBIC = -0.75
@@ -36,7 +38,9 @@ class Grid:
         self._interpolation = (np.outer(down, across) / cells**2).astype(np.complex64)[..., None]
 
     def series(self, features: np.ndarray) -> np.ndarray:
-        return spectrum(features * hann(self.cells, self.cells)) * self._interpolation
+        series = spectrum(features * hann(self.cells, self.cells))
+        series *= self._interpolation
+        return series
 
     def shifted(self, series: np.ndarray, dx: float, dy: float) -> np.ndarray:
         """The same function with its origin moved by a share of the window."""
@@ -49,15 +53,6 @@ class Grid:
         return (2 * np.pi * sigma**2 * np.exp(-2 * (np.pi * sigma) ** 2 * squares)).astype(
             np.float32
         )
-
-    def penalty(self, width: float, height: float, centre: float, edge: float) -> np.ndarray:
-        """The squared spatial weight: a periodic bowl that rises to `edge` at the target's rim."""
-        rise = (1 - np.cos(2 * np.pi * self.down / self.cells)) / (2 * np.pi**2)
-        bowl = rise[:, None] / min(height / 2, 0.4) ** 2 + rise / min(width / 2, 0.4) ** 2
-        return ((centre + (edge - centre) * bowl) ** 2).astype(np.float32)[..., None]
-
-    def penalised(self, series: np.ndarray, penalty: np.ndarray) -> np.ndarray:
-        return spectrum(fft.irfft2(series, (self.cells, self.cells), axes=(0, 1)) * penalty)
 
 
 @lru_cache(maxsize=16)
@@ -75,8 +70,12 @@ def _cubic_spectrum(frequency: np.ndarray) -> np.ndarray:
 
 def unit_power(features: np.ndarray) -> np.ndarray:
     """Scaled to a mean square of 1, so that kinds of features can be mixed."""
-    power = float(np.vdot(features, features)) / features.size
-    return features * np.float32(1 / math.sqrt(power + 1e-8))
+    return features * unit_gain(features)
+
+
+def unit_gain(features: np.ndarray) -> np.float32:
+    flat = features.ravel("K")
+    return np.float32(1 / math.sqrt(float(flat @ flat) / flat.size + 1e-8))
 
 
 def principal_axes(features: np.ndarray, count: int) -> np.ndarray:
@@ -86,10 +85,10 @@ def principal_axes(features: np.ndarray, count: int) -> np.ndarray:
     return np.ascontiguousarray(np.linalg.eigh(rows.T @ rows)[1][:, : -count - 1 : -1])
 
 
-def preconditioner(energy: np.ndarray, penalty: np.ndarray) -> np.ndarray:
+def preconditioner(energy: np.ndarray, penalty: SpatialPenalty) -> np.ndarray:
     """Inverse of the normal equations' diagonal, with the channels' energies partly pooled."""
     pooled = 0.7 * energy + 0.3 * energy.mean(axis=2, keepdims=True)
-    return 1 / (0.75 * pooled + np.float32(0.25 * penalty.mean()))
+    return 1 / (0.75 * pooled + np.float32(0.25 * penalty.mean))
 
 
 def sampled(series: np.ndarray, cells: int) -> np.ndarray:
@@ -105,13 +104,23 @@ def widened(series: np.ndarray, cells: int) -> np.ndarray:
 
 
 def _inner(first: Series, second: Series) -> float:
+    pairs = zip(first, second, strict=True)
+    return sum(_half_inner(a.view(np.float32), b.view(np.float32)) for a, b in pairs)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _half_inner(first: np.ndarray, second: np.ndarray) -> float:
     """Every column of a half series but the first stands for two."""
-    return float(
-        sum(
-            2 * np.vdot(a, b).real - np.vdot(a[:, 0], b[:, 0]).real
-            for a, b in zip(first, second, strict=True)
-        )
-    )
+    total = 0.0
+    for row in range(len(first)):
+        a, b = first[row].reshape(-1), second[row].reshape(-1)
+        whole = column = np.float32(0)
+        for i in range(len(a)):
+            whole += a[i] * b[i]
+        for i in range(first.shape[2]):
+            column += a[i] * b[i]
+        total += 2.0 * whole - column
+    return total
 
 
 class ConjugateGradient:

@@ -21,6 +21,7 @@ from movdet_ros.tracking.colour_names import colour_names
 from movdet_ros.tracking.continuous import Series
 from movdet_ros.tracking.filters import Match, is_near, peak_match
 from movdet_ros.tracking.scale_filter import ScaleFilter
+from movdet_ros.tracking.spatial_penalty import SpatialPenalty
 
 HOG_CHANNELS = 12
 COLOUR_CHANNELS = 4
@@ -58,14 +59,13 @@ class Eco:
             settings.search_area * box.side / box.h,
         )
         self._extent = width, height = 1 / self._reach[0], 1 / self._reach[1]
-        self._penalty = self._grid.penalty(width, height, CENTRE_PENALTY, settings.edge_penalty)
-        patch = self._patch(frame, box)
-        maps = hog(patch), colour_names(patch, CELL)
+        self._penalty = SpatialPenalty(width, height, CENTRE_PENALTY, settings.edge_penalty)
+        maps = _maps(self._patch(frame, box))
         self._axes = [
             continuous.principal_axes(*pair)
             for pair in zip(maps, (HOG_CHANNELS, COLOUR_CHANNELS), strict=True)
         ]
-        sample = self._series(patch)
+        sample = self._series(maps)
         self._mean = np.zeros_like(sample)
         self._covariance = np.zeros((*sample.shape, 2 * sample.shape[2]), np.float32)
         self._filter = [np.zeros_like(sample)]
@@ -83,7 +83,7 @@ class Eco:
 
     def locate(self, frame: Frame, box: Box) -> Match:
         patch = self._patch(frame, box)
-        sample = self._series(patch)
+        sample = self._series(_maps(patch))
         self._last = frame, box, sample
         cells = 2 * self._grid.cells
         response = continuous.sampled(np.einsum("ijk,ijk->ij", self._filter[0], sample), cells)
@@ -102,7 +102,7 @@ class Eco:
             dx, dy = np.subtract(box.centre, self._last[1].centre) / window[2:]
             sample = self._grid.shifted(self._last[2], dx, dy)
         else:
-            sample = self._series(self._patch(frame, box))
+            sample = self._series(_maps(self._patch(frame, box)))
         self._add(sample, self._settings.learning_rate)
         if self._sample_count % self._settings.samples_per_training == 0:
             self._train(ITERATIONS)
@@ -114,14 +114,14 @@ class Eco:
         side = self._grid.cells * CELL
         return frame.patch(self.window(box), (side, side))
 
-    def _series(self, patch: np.ndarray) -> np.ndarray:
-        maps = hog(patch), colour_names(patch, CELL)
-        parts = [
-            continuous.unit_power(part).reshape(-1, len(axes)) @ axes * np.float32(gain)
-            for part, axes, gain in zip(maps, self._axes, (1, COLOUR_GAIN), strict=True)
-        ]
+    def _series(self, maps: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
         cells = self._grid.cells
-        return self._grid.series(np.hstack(parts).reshape(cells, cells, -1))
+        features = np.empty((cells * cells, HOG_CHANNELS + COLOUR_CHANNELS), np.float32)
+        goals = features[:, :HOG_CHANNELS], features[:, HOG_CHANNELS:]
+        for part, axes, gain, goal in zip(maps, self._axes, (1, COLOUR_GAIN), goals, strict=True):
+            scaled = axes * np.float32(gain * continuous.unit_gain(part))
+            np.matmul(part.reshape(len(goal), -1), scaled, out=goal)
+        return self._grid.series(features.reshape(cells, cells, -1))
 
     def _add(self, sample: np.ndarray, rate: float) -> None:
         self._mean += np.float32(rate) * (sample - self._mean)
@@ -131,13 +131,17 @@ class Eco:
     def _train(self, iterations: int) -> None:
         def operator(weights: Series) -> Series:
             data = _times(self._covariance, weights[0].view(np.float32)).view(np.complex64)
-            return [data + self._grid.penalised(weights[0], self._penalty)]
+            return [data + self._penalty(weights[0])]
 
         energy = np.einsum("ijkk->ijk", self._covariance[..., ::2])
         scaling = [continuous.preconditioner(energy, self._penalty)]
         self._solver.improve(
             self._filter, operator, [self._mean.conj() * self._label], scaling, iterations
         )
+
+
+def _maps(patch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return hog(patch), colour_names(patch, CELL)
 
 
 @njit(cache=True, nogil=True, fastmath=True)

@@ -93,11 +93,11 @@ def peak_match(response: np.ndarray, box: Box, window: Box) -> Match:
     return Match(box.shifted(dx * window.w, dy * window.h), top)
 
 
-def is_near(box: Box, searched: Box, window: Box) -> bool:
+def is_near(box: Box, searched: Box, window: Box, reach: float = 0.12) -> bool:
     """Whether features taken around `searched` can be shifted to stand for those around `box`."""
     dx, dy = box.centre[0] - searched.centre[0], box.centre[1] - searched.centre[1]
     resized = max(abs(box.w / searched.w - 1), abs(box.h / searched.h - 1))
-    return max(abs(dx) / window.w, abs(dy) / window.h) < 0.12 and resized < 0.06
+    return max(abs(dx) / window.w, abs(dy) / window.h) < reach and resized < 0.06
 
 
 def split_shift(

@@ -11,6 +11,7 @@ from torch.nn import functional
 from movdet_ros.boxes import Box
 from movdet_ros.frames import Frame
 from movdet_ros.networks.backbones import Backbone
+from movdet_ros.tracking.cnn_windows import CnnWindows, Order, Recipe
 from movdet_ros.tracking.deep_settings import HcftSettings
 from movdet_ros.tracking.filters import (
     LayerView,
@@ -30,7 +31,8 @@ PLAUSIBLE = 0.3  # Of the peak.
 
 class Hcft:
     def __init__(self, settings: HcftSettings, vgg: Backbone) -> None:
-        self._settings, self._vgg = settings, vgg
+        self._settings, self._device = settings, vgg.placement.device
+        self._windows = CnnWindows(Recipe(vgg, LAYERS, settings.input_size))
         self._last: tuple[Frame, Box, list[torch.Tensor]] | None = None
 
     def init(self, frame: Frame, box: Box) -> None:
@@ -42,25 +44,28 @@ class Hcft:
         self._reach = wide, high
         self._grid = rows, cols = cell_grid(self.window(box), CELL, 24**2, 40**2)
         sigma = self._settings.label_sigma * math.sqrt(rows * cols / (wide * high))
-        device = self._vgg.placement.device
         self._label = torch.fft.rfft2(
-            torch.tensor(gaussian_label(rows, cols, sigma), device=device)
+            torch.tensor(gaussian_label(rows, cols, sigma), device=self._device)
         )
-        self._taper = torch.tensor(hann(rows, cols)[..., 0], device=device)
+        self._taper = torch.tensor(hann(rows, cols)[..., 0], device=self._device)
         self._last = None
         self._templates, self._alphas = self._train(frame, box)
 
     def window(self, box: Box) -> Box:
         return Box.around(*box.centre, box.w * self._reach[0], box.h * self._reach[1])
 
+    def order(self, box: Box) -> Order:
+        return Order(self._windows, [self.window(box)])
+
     def locate(self, frame: Frame, box: Box) -> Match:
         maps = self._maps(frame, box)
         self._last = frame, box, maps
-        views = []
+        pairs = []
         for layer, template, alpha in zip(maps, self._templates, self._alphas, strict=True):
             kernel = _linear_kernel(self._spectrum(layer), template)
             response = torch.fft.irfft2(alpha * kernel, self._grid)
-            views.append(LayerView(layer.mean(0).cpu().numpy(), response.cpu().numpy()))
+            pairs.append(torch.stack([layer.mean(0), response]))
+        views = [LayerView(*pair) for pair in torch.stack(pairs).cpu().numpy()]
         deepest_first = [view.response for view in reversed(views)]
         weights = self._settings.layer_weights
         score = _coarse_to_fine(deepest_first, weights)
@@ -75,9 +80,8 @@ class Hcft:
             torch.view_as_real(old).lerp_(torch.view_as_real(new), self._settings.learning_rate)
 
     def _maps(self, frame: Frame, box: Box) -> list[torch.Tensor]:
-        side = self._settings.input_size
-        patch = frame.patch(self.window(box), (side, side))
-        layers = [layer.float() for layer in self._vgg(patch[None], LAYERS)]
+        features = self._windows.features(frame, [self.window(box)])
+        layers = [layer.float() for layer in features.layers]
         # A channel's mean would only show the taper, and pull every peak to zero shift.
         layers = [layer - layer.mean((2, 3), keepdim=True) for layer in layers]
         return [
@@ -104,7 +108,7 @@ class Hcft:
             return [self._spectrum(layer) for layer in self._maps(frame, box)]
         _, searched, maps = self._last
         whole, phase = split_shift(searched, box, window, self._grid)
-        turn = torch.from_numpy(phase).to(self._label)
+        turn = torch.from_numpy(phase).to(self._device, non_blocking=True)
         return [self._spectrum(layer.roll(whole, (1, 2))) * turn for layer in maps]
 
 

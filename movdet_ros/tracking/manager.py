@@ -13,6 +13,7 @@ from movdet_ros.boxes import Detection, checked_box, overlaps
 from movdet_ros.errors import InputError
 from movdet_ros.frames import Frame
 from movdet_ros.tracking.candidates import Candidate, Candidates
+from movdet_ros.tracking.cnn_windows import compute_together
 from movdet_ros.tracking.factory import build_tracker
 from movdet_ros.tracking.manager_settings import ManagerSettings
 from movdet_ros.tracking.matching import Matching, is_at_edge, recognise
@@ -56,8 +57,9 @@ class TrackManager:
         """The first half of `step`. It needs no detections, so it can run beside the detector."""
         self._now = now = self._timeline.add(frame, seconds, self.settings.buffer_time)
         unaided = seconds - self._observed_at > self.settings.buffer_time + now.elapsed
+        compute_together(frame, [order for track in self._tracks for order in track.predict(now)])
         for track in self._tracks:
-            track.advance(now, unaided=unaided)
+            track.search(now, unaided=unaided)
 
     def conclude(self, detections: Sequence[Detection] | None) -> list[TrackReport]:
         """The second half of `step`. A `reset` in between leaves nothing to conclude."""

@@ -11,6 +11,7 @@ import numpy as np
 from movdet_ros.boxes import Box, Detection
 from movdet_ros.camera_motion import carried
 from movdet_ros.frames import Frame
+from movdet_ros.tracking.cnn_windows import Order
 from movdet_ros.tracking.scenery import Scenery
 from movdet_ros.tracking.state import TrackerResult, TrackState
 from movdet_ros.tracking.timeline import Moment
@@ -38,7 +39,7 @@ class TrackReport:
 
 
 class Track:
-    """Per frame: `advance`, any corrections, then `settle`.
+    """Per frame: `predict`, `search`, any corrections, then `settle`.
 
     `alone`, `crowded` and `divided` are the seconds for which it had a detection to itself, shared
     one with other tracks, and held several. `places` are its boxes in the buffered frames.
@@ -103,12 +104,16 @@ class Track:
         self._settled = True
         self._doubted_since: float | None = None
 
-    def advance(self, moment: Moment, *, unaided: bool = False) -> None:
-        """`unaided` says that no detections will point out where a lost target reappears."""
+    def predict(self, moment: Moment) -> list[Order]:
+        """Returns the CNN features that the search around the predicted place will need."""
         self.scenery.follow(moment)
         self._if_still = carried(self.box, moment.camera)
-        was_lost = self.is_lost
         self._predicted = self._if_still.shifted(*self.velocity * moment.elapsed)
+        return self._tracker.orders(self._predicted)
+
+    def search(self, moment: Moment, *, unaided: bool = False) -> None:
+        """`unaided` says that no detections will point out where a lost target reappears."""
+        was_lost = self.is_lost
         self.result = self._tracker.look(
             moment.frame, self._predicted, widen=unaided or self.from_user
         )
@@ -123,7 +128,8 @@ class Track:
     def catch_up(self, moments: list[Moment]) -> None:
         """From the first of these moments, where it was started, to the last."""
         for moment in moments[1:]:
-            self.advance(moment)
+            self.predict(moment)
+            self.search(moment)
             self.settle(moment, moments[0].seconds)
 
     def note_size(self, found: Box, interval: float) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from movdet_ros.boxes import Box, checked_box
 from movdet_ros.errors import InputError
 from movdet_ros.frames import Frame
+from movdet_ros.tracking.cnn_windows import CnnFilter, Order
 from movdet_ros.tracking.deformation_gate import DeformationGate
 from movdet_ros.tracking.filters import Filter, Match
 from movdet_ros.tracking.motion_assist import MotionAssist
@@ -30,6 +31,7 @@ class Tracker:
         self._filter, self._gate = appearance, gate
         self._deformation, self._assist = deformation, assist
         self._learners = [part for part in (appearance, deformation, assist) if part]
+        self._cnn_filter = appearance if isinstance(appearance, CnnFilter) else None
         self._size: tuple[int, int] | None = None
 
     def init(self, frame: np.ndarray | Frame, box: Iterable[float]) -> None:
@@ -50,6 +52,10 @@ class Tracker:
         result = self.look(frame, self._box)
         self.accept(frame, result)
         return result
+
+    def orders(self, expected: Box) -> list[Order]:
+        """The CNN features that `look` will need first, for a manager that batches them."""
+        return [self._cnn_filter.order(expected)] if self._cnn_filter else []
 
     def look(self, frame: Frame, expected: Box, *, widen: bool = True) -> TrackerResult:
         """Where the target is, searching around `expected`. Learns nothing."""
