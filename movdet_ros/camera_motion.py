@@ -3,18 +3,29 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from movdet_ros.boxes import Box
 
-# Corners, and levels of their pyramids. Frames far apart in time need more of both.
-THOROUGH, QUICK = (260, 4), (110, 2)
 FEWEST_POINTS, FEWEST_FOR_PERSPECTIVE = 8, 20
 INLIER_PIXELS = 1.0
 STILL_PIXELS, STILL_SHARE = 0.12, 0.25
 LK_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.03)
+
+
+class Effort(NamedTuple):
+    """Frames far apart in time need more corners and levels. Tracking `both_ways` weeds out false
+    matches, which RANSAC can bear but a test for parallax cannot."""
+
+    corners: int
+    levels: int
+    both_ways: bool
+
+
+THOROUGH, QUICK = Effort(260, 4, True), Effort(110, 2, False)
 
 
 @dataclass(frozen=True)
@@ -78,25 +89,31 @@ def estimate_motion(
     later: np.ndarray,
     *,
     perspective: bool = True,
-    effort: tuple[int, int] = THOROUGH,
+    effort: Effort = THOROUGH,
+    corners: np.ndarray | None = None,
 ) -> CameraMotion:
-    """From two grey images. With too little texture to tell, the camera is taken as still."""
-    starts = ends = _spread_corners(later, effort[0])
+    """From two grey images. With too little texture to tell, the camera is taken as still.
+
+    `corners` are those of the later image, where some are known already.
+    """
+    if corners is None or len(corners) < effort.corners / 2:
+        corners = _spread_corners(later, effort.corners)
+    starts = ends = corners[:: max(round(len(corners) / effort.corners), 1)].copy()
     if len(ends) < FEWEST_POINTS or _mostly_at_rest(earlier, later, ends):
         return CameraMotion(np.eye(3), starts, ends)
-    starts, ends = matched_points(_at_exposure_of(later, earlier), later, ends, levels=effort[1])
+    starts, ends = matched_points(_at_exposure_of(later, earlier), later, ends, effort)
     return CameraMotion(_fit(starts, ends, later.shape, perspective), starts, ends)
 
 
 def estimate_large_motion(earlier: np.ndarray, later: np.ndarray) -> CameraMotion:
     """For frames that may lie further apart than corners can be tracked."""
     direct = estimate_motion(earlier, later)
-    if direct.support > THOROUGH[0] / 2:
+    if direct.support > THOROUGH.corners / 2:
         return direct
     taper = cv2.createHanningWindow(later.shape[::-1], cv2.CV_32F)
     (dx, dy), _ = cv2.phaseCorrelate(earlier.astype(np.float32), later.astype(np.float32), taper)
     jump = np.array([[1, 0, round(dx)], [0, 1, round(dy)], [0, 0, 1]], float)
-    rest = estimate_motion(warped(earlier, jump), later, effort=(THOROUGH[0], 1))
+    rest = estimate_motion(warped(earlier, jump), later, effort=THOROUGH._replace(levels=1))
     jumped = CameraMotion(rest.homography @ jump, rest.earlier - jump[:2, 2], rest.later)
     # Few points agree, so the pictures themselves decide. A target must not, hence the cap.
     before, now = (cv2.GaussianBlur(x, (5, 5), 0) for x in (_at_exposure_of(later, earlier), later))
@@ -138,18 +155,26 @@ def _spread_corners(grey: np.ndarray, count: int) -> np.ndarray:
 
 
 def matched_points(
-    earlier: np.ndarray, later: np.ndarray, ends: np.ndarray, window: int = 16, levels: int = 4
+    earlier: np.ndarray, later: np.ndarray, ends: np.ndarray, effort: Effort, window: int = 16
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Points that are found again when tracked there and back."""
+    """The starts and the ends of those points that are found in the earlier image."""
 
     def follow(source: np.ndarray, goal: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, ...]:
         return cv2.calcOpticalFlowPyrLK(  # type: ignore[call-overload]
-            source, goal, points, None, winSize=(window, window), maxLevel=levels, criteria=LK_STOP
+            source,
+            goal,
+            points,
+            None,
+            winSize=(window, window),
+            maxLevel=effort.levels,
+            criteria=LK_STOP,
         )
 
     starts, found, _ = follow(later, earlier, ends)
-    back, found_back, _ = follow(earlier, later, starts)
-    good = (found & found_back).ravel().astype(bool) & (np.linalg.norm(back - ends, axis=1) < 1)
+    good = found.ravel().astype(bool)
+    if effort.both_ways:
+        back, found, _ = follow(earlier, later, starts)
+        good &= found.ravel().astype(bool) & (np.linalg.norm(back - ends, axis=1) < 1)
     return starts[good], ends[good]
 
 
@@ -165,18 +190,21 @@ def _fit(
     if np.mean(np.linalg.norm(ends - starts, axis=1) < STILL_PIXELS) > STILL_SHARE:
         return best
 
-    def support(homography: np.ndarray) -> float:
+    def support(homography: np.ndarray | None) -> float:
+        if homography is None or not _is_plausible(homography, shape):
+            return 0.0
         return CameraMotion(homography, starts, ends).support
 
+    agreeing = CameraMotion(best, starts, ends).support
     rigid, _ = cv2.estimateAffinePartial2D(starts, ends, ransacReprojThreshold=INLIER_PIXELS)
-    full = None
-    if perspective and len(starts) >= FEWEST_FOR_PERSPECTIVE:
-        full, _ = cv2.findHomography(starts, ends, cv2.RANSAC, INLIER_PIXELS, maxIters=300)
     rigid = None if rigid is None else np.vstack([rigid, (0, 0, 1)])
-    for model, margin in ((rigid, 1.003), (full, 1.03 + 5 / len(starts))):
-        needed = max(margin * support(best), FEWEST_POINTS / 2)
-        if model is not None and _is_plausible(model, shape) and support(model) > needed:
-            best = model
+    if (votes := support(rigid)) > max(1.003 * agreeing, FEWEST_POINTS / 2):
+        best, agreeing = rigid, votes
+    needed = max((1.03 + 5 / len(starts)) * agreeing, FEWEST_POINTS / 2)
+    if perspective and len(starts) >= max(FEWEST_FOR_PERSPECTIVE, needed):
+        full, _ = cv2.findHomography(starts, ends, cv2.RANSAC, INLIER_PIXELS, maxIters=300)
+        if support(full) > needed:
+            best = full
     return best
 
 

@@ -65,7 +65,8 @@ class BackgroundComparison:
                 anchor,
                 view.grey,
                 perspective=not camera.shakes,
-                effort=THOROUGH if camera.shakes else (QUICK[0], 3),
+                effort=THOROUGH if camera.shakes else QUICK._replace(levels=3),
+                corners=motion.later,
             )
             model.homography = placed.homography
             if not is_still(placed.homography):

@@ -60,9 +60,9 @@ def exposure_table(reference: np.ndarray, current: np.ndarray, unseen: np.ndarra
     terms = np.stack([np.ones_like(before), before / 128 - 1, (before / 128 - 1) ** 2], axis=1)
     change = after - before
     unclipped = (after > 2) & (after < 253)
-    error = change - np.median(change, axis=1, keepdims=True)
+    error = change - _row_medians(change)
     for _ in range(3):
-        spread = 2 * np.median(abs(error), axis=1, keepdims=True) + 1
+        spread = 2 * _row_medians(abs(error)) + 1
         weighted = terms * (unclipped / (1 + (error / spread) ** 2) ** 2)[:, None]
         normal = weighted @ terms.swapaxes(1, 2) + np.diag([1e-3, 0.1, 0.1])
         fit = np.linalg.solve(normal, weighted @ change[..., None])
@@ -71,6 +71,12 @@ def exposure_table(reference: np.ndarray, current: np.ndarray, unseen: np.ndarra
         levels + fit[:, 0] + fit[:, 1] * (levels / 128 - 1) + fit[:, 2] * (levels / 128 - 1) ** 2
     )
     return np.ascontiguousarray(curve.T.round().clip(0, 255).astype(np.uint8)).reshape(256, 1, 3)
+
+
+def _row_medians(rows: np.ndarray) -> np.ndarray:
+    """On so few values, `np.median` spends most of its time on its own checks."""
+    middle = rows.shape[1] // 2
+    return np.partition(rows, middle, axis=1)[:, middle, None]
 
 
 def largest_channel(image: np.ndarray) -> np.ndarray:

@@ -9,9 +9,16 @@ import cv2
 import numpy as np
 
 from movdet_ros.boxes import Box
-from movdet_ros.camera_motion import CameraMotion, corner_shifts, matched_points, transformed
+from movdet_ros.camera_motion import (
+    CameraMotion,
+    Effort,
+    corner_shifts,
+    matched_points,
+    transformed,
+)
 
-FEWEST_POINTS, FEWEST_ON_TARGET, POINTS_PER_TARGET = 16, 8, 30
+FEWEST_POINTS, FEWEST_ON_TARGET = 16, 8
+ON_TARGET = Effort(corners=30, levels=3, both_ways=True)
 STILL_PIXELS, OFF_PLANE_PIXELS, OFF_PLANE_SHARE = 0.3, 0.7, 0.2
 SHAKE_MEMORY, PARALLAX_MEMORY = 1.0, 0.7
 INDEPENDENT_SHARE = 0.33
@@ -81,12 +88,12 @@ class PairGeometry:
         """How many corners the target has, and the starts and ends of those found again."""
         patch = self._grey[window.pixels()]
         corners = cv2.goodFeaturesToTrack(
-            patch, POINTS_PER_TARGET, 0.02, 3, mask=mask.view(np.uint8)
+            patch, ON_TARGET.corners, 0.02, 3, mask=mask.view(np.uint8)
         )
         if corners is None:
             return 0, np.empty((0, 2)), np.empty((0, 2))
         ends = corners[:, 0] + np.array(window[:2], np.float32)
-        return len(ends), *matched_points(self._aligned, self._grey, ends, window=11, levels=3)
+        return len(ends), *matched_points(self._aligned, self._grey, ends, ON_TARGET, window=11)
 
     @cached_property
     def _parallax_bound(self) -> float:

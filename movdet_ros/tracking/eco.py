@@ -23,6 +23,7 @@ from movdet_ros.tracking.filters import Match, is_near, peak_match
 from movdet_ros.tracking.scale_filter import ScaleFilter
 from movdet_ros.tracking.spatial_penalty import SpatialPenalty
 
+FEWEST_CELLS = 20
 HOG_CHANNELS = 12
 COLOUR_CHANNELS = 4
 FIRST_ITERATIONS = 25
@@ -35,7 +36,9 @@ HISTOGRAM_RATE = 0.04
 @dataclass(frozen=True)
 class EcoSettings(Settings):
     search_area: float = setting(4.0, "Side of the square window, in target sizes.", 2, 8)
-    cells: int = setting(40, "HOG cells across the window: precision against time.", 20, 80)
+    cells: int = setting(
+        40, "HOG cells across the window: precision against time.", FEWEST_CELLS, 80
+    )
     learning_rate: float = setting(0.018, "Weight of each new sample.", 0.0001, 0.5)
     label_sigma: float = setting(0.0625, "Width of the wanted peak, in target sizes.", 0.01, 1)
     edge_penalty: float = setting(0.015, "Spatial regularisation at the target's edge.", 1e-4, 1)

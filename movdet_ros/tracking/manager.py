@@ -14,6 +14,7 @@ from movdet_ros.errors import InputError
 from movdet_ros.frames import Frame
 from movdet_ros.tracking.candidates import Candidate, Candidates
 from movdet_ros.tracking.cnn_windows import compute_together
+from movdet_ros.tracking.eco import FEWEST_CELLS
 from movdet_ros.tracking.factory import build_tracker
 from movdet_ros.tracking.manager_settings import ManagerSettings
 from movdet_ros.tracking.matching import Matching, is_at_edge, recognise
@@ -138,7 +139,8 @@ class TrackManager:
     def _new_track(self, moment: Moment, start: Detection, from_user: bool = False) -> Track:
         settings = self.settings
         if settings.size_from_detections and not from_user:
-            settings = replace(settings, eco=replace(settings.eco, scale_gain=0))
+            cells = max(round(settings.detected_resolution * settings.eco.cells), FEWEST_CELLS)
+            settings = replace(settings, eco=replace(settings.eco, scale_gain=0, cells=cells))
         self._tracks.append(
             Track(next(self._ids), build_tracker(settings), moment, start, from_user)
         )

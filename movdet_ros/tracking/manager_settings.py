@@ -16,6 +16,12 @@ class ManagerSettings(TrackerSettings):
     size_from_detections: bool = setting(
         True, "Tracks that detections started skip the default filter's scale search."
     )
+    detected_resolution: float = setting(
+        0.8,
+        "Share of eco.cells for those tracks: detections make up for it, and it saves time.",
+        0.5,
+        1,
+    )
     min_score: float = setting(0.0, "Detections below this score are ignored.", 0, 1)
     confirm_time: float = setting(
         0.12, "How long motion must persist; twice that at scores up to 0.5.", 0, 10, "s"
