@@ -7,14 +7,14 @@ import multiprocessing
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
+from typing import TypeVar
 
 import cv2
 import numpy as np
 import psutil
 import torch
-from torchvision import models
 
 from movdet_ros.boxes import Detection
 from movdet_ros.detection.factory import build_detector
@@ -27,13 +27,13 @@ from movdet_ros.evaluation.timing import Stopwatch, opencv_unrestrained
 from movdet_ros.evaluation.tracking_runs import make_tracker
 from movdet_ros.frames import Frame
 from movdet_ros.media.scene import FRAMES, RATE, Crowd, Scene
-from movdet_ros.networks.architectures import VGG16_ENDS
-from movdet_ros.networks.device import choose_placement
-from movdet_ros.networks.weights import load_weights
+from movdet_ros.networks.architectures import vgg16_stages
+from movdet_ros.networks.device import choose_placement, suits_int8
 from movdet_ros.parameter_file import Configuration
 from movdet_ros.pipeline import Pipeline
 from movdet_ros.tracking.manager import TrackManager
 
+T = TypeVar("T")
 SIZES = ((640, 480), (1280, 720), (1920, 1080))
 TARGET_COUNTS = (1, 5, 10, 50)
 WARM_FRAMES = 20
@@ -126,10 +126,7 @@ def networks(job: Job) -> Section:
         ),
         "paper, 640x480": (own.changed({"preset": "paper"}), SIZES[0]),
     }
-    vgg = models.vgg16().features.eval()
-    vgg.load_state_dict(
-        {key.removeprefix("features."): value for key, value in load_weights("vgg16").items()}
-    )
+    vgg = torch.nn.Sequential(*list(vgg16_stages().values())[:-1]).eval()
     yardstick = "eager float32 VGG16 to pool4, 640x480, CPU"
     for name, (settings, size) in cases.items():
         detector = build_detector(settings)
@@ -144,7 +141,7 @@ def networks(job: Job) -> Section:
         )
         for _ in range(3):
             with torch.inference_mode(), watch(yardstick):
-                vgg[: VGG16_ENDS["pool4"]](batch)
+                vgg(batch)
     rows = [
         (n, *watch.spread(n), watch.median(yardstick) / watch.median(n))
         for n in (*cases, yardstick)
@@ -205,31 +202,46 @@ def nodes(job: Job) -> Section:
         return Section(title, "Not run: it needs ROS 2.")
     from movdet_ros.nodes.latency import measure_latency
 
-    watch, pipeline, images = Stopwatch(WARM_FRAMES), job.pipeline(), []
-    for image, seconds in job.scene():
-        images.append(image)
-        with watch("offline"):
-            pipeline.process(image, seconds)
-    rows: list[tuple[str | float | None, ...]] = [
-        ("Pipeline, no ROS", *watch.spread("offline"), None, None)
-    ]
-    for name, together in (("one process", True), ("several processes", False)):
-        latencies, dropped = measure_latency(images, RATE, job.settings, together=together)
+    images, rows = [image for image, _ in job.scene()], []
+    for large, together in product((True, False), repeat=2):
+        # Measured anew for each row, since a shared machine's speed drifts.
+        watch, pipeline = Stopwatch(WARM_FRAMES), job.pipeline()
+        for index, image in enumerate(images):
+            with watch("offline"):
+                pipeline.process(image, index / RATE)
+        latencies, dropped = _in_fresh_process(
+            measure_latency, images, RATE, job.settings, together, large
+        )
         median, worst = map(
             float, np.percentile(latencies[min(WARM_FRAMES, len(latencies) // 2) :], (50, 99))
         )
-        rows.append((name, median, worst, median / watch.median("offline"), dropped))
-    table = Table(("Nodes", *SPREAD, "Times offline", "Dropped frames"), rows)
-    return Section(title, "From a published 640x480 image at 30 Hz to its tracks message.", table)
+        offline = watch.median("offline")
+        setup = "one process" if together else "several processes", "64 MB" if large else "default"
+        rows.append((*setup, median, worst, offline, median / offline, dropped))
+    header = (
+        "Nodes",
+        "Camera's DDS segment",
+        *SPREAD,
+        "Offline ms",
+        "Times offline",
+        "Dropped frames",
+    )
+    return Section(
+        title, "From a published 640x480 image at 30 Hz to its tracks message.", Table(header, rows)
+    )
+
+
+def _in_fresh_process(function: Callable[..., T], *arguments: object) -> T:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+        return fresh.submit(function, *arguments).result()
 
 
 def memory(job: Job) -> Section:
     rows = []
     for size, rounds in zip(SIZES, (10, 1, 1), strict=True):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-            peaks = fresh.submit(
-                _peak_megabytes, Job(job.settings, job.frames, None), size, rounds
-            ).result()
+        peaks = _in_fresh_process(
+            _peak_megabytes, Job(job.settings, job.frames, None), size, rounds
+        )
         rows.append((f"{size[0]}x{size[1]}", peaks[0], peaks[-1] if rounds > 1 else None))
     table = Table(("Size", f"MB after {job.frames} frames", f"MB after {10 * job.frames}"), rows)
     return Section(
@@ -263,10 +275,12 @@ def run_benchmarks(
         if placement.device.type == "cuda"
         else ""
     )
+    quick = ", the default detector's in int8" * suits_int8(settings.detector)
     sections = [
         Section(
             "Hardware",
-            f"{describe_hardware()}{gpu}; networks on {placement}; torch {torch.__version__}.",
+            f"{describe_hardware()}{gpu}; torch {torch.__version__}; "
+            f"networks on {placement}{quick}.",
         )
     ]
     print(sections[0].text)

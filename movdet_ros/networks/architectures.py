@@ -1,36 +1,60 @@
-"""torchvision's CNNs with their weights, as stages that each end in a named layer."""
+"""ResNet-18 and VGG16 with their weights, as stages that each end in a named layer."""
 
 from __future__ import annotations
 
 import torch
 from torch import nn
-from torch.nn.utils.fusion import fuse_conv_bn_eval
-from torchvision import models
+from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from movdet_ros.networks.weights import load_weights
 
+Weights = dict[str, torch.Tensor]
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
 # Where each named layer ends in torchvision's `features`.
 VGG16_ENDS = {"pool1": 5, "conv3_3": 16, "conv4_3": 23, "pool4": 24, "conv5_3": 30}
 
 
+class ResidualBlock(nn.Module):
+    def __init__(self, weights: Weights, name: str) -> None:
+        super().__init__()
+        halves = f"{name}.downsample.0.weight" in weights
+        self.first = _folded(weights, f"{name}.conv1", f"{name}.bn1", stride=1 + halves)
+        self.second = _folded(weights, f"{name}.conv2", f"{name}.bn2", stride=1)
+        self.shortcut = None
+        if halves:
+            self.shortcut = _folded(weights, f"{name}.downsample.0", f"{name}.downsample.1", 2)
+
+    def forward(self, maps: torch.Tensor) -> torch.Tensor:
+        branch = self.second(self.first(maps).relu_())
+        return branch.add_(self.shortcut(maps) if self.shortcut else maps).relu_()
+
+
 def resnet18_stages() -> dict[str, nn.Module]:
-    with torch.device("meta"):
-        net = models.resnet18()
-    net.layer4 = net.fc = nn.Identity()
-    net.load_state_dict(load_weights("resnet18"), assign=True)
-    net.eval()
-    for block in (*net.layer1, *net.layer2, *net.layer3):
-        block.conv1, block.bn1 = fuse_conv_bn_eval(block.conv1, block.bn1), nn.Identity()
-        block.conv2, block.bn2 = fuse_conv_bn_eval(block.conv2, block.bn2), nn.Identity()
-        if block.downsample is not None:
-            block.downsample = fuse_conv_bn_eval(*block.downsample)
-    stem = nn.Sequential(fuse_conv_bn_eval(net.conv1, net.bn1), net.maxpool, net.relu)
-    return {"stem": stem, "layer1": net.layer1, "layer2": net.layer2, "layer3": net.layer3}
+    """Built here, since importing torchvision would cost every robot 160 MB of memory."""
+    weights = load_weights("resnet18")
+    stem = _folded(weights, "conv1", "bn1", stride=2), nn.MaxPool2d(3, 2, 1), nn.ReLU(inplace=True)
+    stages: dict[str, nn.Module] = {"stem": nn.Sequential(*stem)}
+    for name in ("layer1", "layer2", "layer3"):
+        stages[name] = nn.Sequential(*(ResidualBlock(weights, f"{name}.{i}") for i in (0, 1)))
+    return stages
+
+
+def _folded(weights: Weights, conv: str, norm: str, stride: int) -> nn.Conv2d:
+    """A convolution with its batch norm folded in."""
+    kernel = weights[f"{conv}.weight"]
+    outputs, inputs, side, _ = kernel.shape
+    mean, variance, gain, bias = (
+        weights[f"{norm}.{part}"] for part in ("running_mean", "running_var", "weight", "bias")
+    )
+    layer = nn.Conv2d(inputs, outputs, side, stride, side // 2, device="meta")
+    layer.weight, layer.bias = fuse_conv_bn_weights(kernel, None, mean, variance, 1e-5, gain, bias)
+    return layer
 
 
 def vgg16_stages() -> dict[str, nn.Module]:
+    from torchvision import models
+
     with torch.device("meta"):
         net = models.vgg16()
     net.classifier = nn.Identity()

@@ -52,10 +52,8 @@ def _quantised_resnet(layers: tuple[str, ...]) -> bytes:
     maps = graph.stem(stages.pop("stem")[0], _dead_leaves())
     for name, blocks in stages.items():
         for block in blocks:
-            branch = graph.conv(graph.conv(maps, block.conv1, relu=True), block.conv2)
-            maps = graph.add(
-                graph.conv(maps, block.downsample) if block.downsample else maps, branch
-            )
+            branch = graph.conv(graph.conv(maps, block.first, relu=True), block.second)
+            maps = graph.add(graph.conv(maps, block.shortcut) if block.shortcut else maps, branch)
         if name in layers:
             graph.output(name, maps)
         if len(graph.outputs) == len(layers):

@@ -139,6 +139,8 @@ class TrackerNode(ImageNode[TrackerNodeSettings]):
             tracks = self._manager.conclude(own)
         self._times.append((picture.stamp, tick.seconds))
         self._publish(picture, tracks)
+        with self._manager_lock:
+            self._manager.learn()
 
     def _await_detections(self, picture: Picture) -> None:
         """Only for a detector that has been answering in time; a slow one must not delay tracks."""

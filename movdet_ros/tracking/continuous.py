@@ -119,7 +119,7 @@ def _half_inner(first: np.ndarray, second: np.ndarray) -> float:
             whole += a[i] * b[i]
         for i in range(first.shape[2]):
             column += a[i] * b[i]
-        total += 2.0 * whole - column
+        total += float(2 * whole - column)
     return total
 
 

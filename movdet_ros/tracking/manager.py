@@ -52,10 +52,12 @@ class TrackManager:
     ) -> list[TrackReport]:
         """All tracks in this frame, lost ones too. `detections` is None if they may still come."""
         self.advance(frame, seconds)
-        return self.conclude(detections)
+        reports = self.conclude(detections)
+        self.learn()
+        return reports
 
     def advance(self, frame: Frame, seconds: float) -> None:
-        """The first half of `step`. It needs no detections, so it can run beside the detector."""
+        """The first part of `step`. It needs no detections, so it can run beside the detector."""
         self._now = now = self._timeline.add(frame, seconds, self.settings.buffer_time)
         unaided = seconds - self._observed_at > self.settings.buffer_time + now.elapsed
         compute_together(frame, [order for track in self._tracks for order in track.predict(now)])
@@ -63,7 +65,7 @@ class TrackManager:
             track.search(now, unaided=unaided)
 
     def conclude(self, detections: Sequence[Detection] | None) -> list[TrackReport]:
-        """The second half of `step`. A `reset` in between leaves nothing to conclude."""
+        """The second part of `step`. A `reset` in between leaves nothing to conclude."""
         if (now := self._now) is None:
             return []
         if detections is not None:
@@ -76,6 +78,11 @@ class TrackManager:
         self._tracks = [track for track in self._tracks if not self._has_ended(track, now)]
         del self._tracks[self._capacity :]
         return [track.report(now.frame) for track in self._tracks]
+
+    def learn(self) -> None:
+        """The last part of `step`. The reports do not depend on it, so they can go out first."""
+        for track in self._tracks:
+            track.learn()
 
     def observe(self, detections: Sequence[Detection], seconds: float) -> bool:
         """Applies late detections to the frame of their time. False if that frame is gone."""

@@ -39,7 +39,7 @@ class TrackReport:
 
 
 class Track:
-    """Per frame: `predict`, `search`, any corrections, then `settle`.
+    """Per frame: `predict`, `search`, any corrections, `settle`, then `learn`.
 
     `alone`, `crowded` and `divided` are the seconds for which it had a detection to itself, shared
     one with other tracks, and held several. `places` are its boxes in the buffered frames.
@@ -102,6 +102,7 @@ class Track:
         self._predicted = self._if_still = self._learnt_at = box
         self._full_response = 0.0
         self._settled = True
+        self._unlearnt: Frame | None = None
         self._doubted_since: float | None = None
 
     def predict(self, moment: Moment) -> list[Order]:
@@ -131,6 +132,7 @@ class Track:
             self.predict(moment)
             self.search(moment)
             self.settle(moment, moments[0].seconds)
+            self.learn()
 
     def note_size(self, found: Box, interval: float) -> None:
         """The older a track, the longer it takes to believe in a new size."""
@@ -186,7 +188,7 @@ class Track:
         if self._settled:
             return
         self._settled = True
-        self._tracker.accept(moment.frame, self.result)
+        self._unlearnt = moment.frame
         self.places[moment.seconds] = self.box
         self.places = {at: box for at, box in self.places.items() if at >= keep_from}
         if self.result.state.update:
@@ -200,6 +202,11 @@ class Track:
             # A target sliding behind something seems to slow down, so that counts for little.
             lag = VELOCITY_LAG if self.result.state.update else 4 * VELOCITY_LAG
             self.velocity += _share(moment.elapsed, lag) * (step / moment.elapsed - self.velocity)
+
+    def learn(self) -> None:
+        if self._unlearnt:
+            self._tracker.accept(self._unlearnt, self.result)
+        self._unlearnt = None
 
 
 def _share(elapsed: float, lag: float) -> float:
