@@ -21,7 +21,15 @@ def colour_bins(image: np.ndarray) -> np.ndarray:
 
 
 def histogram(bins: np.ndarray) -> np.ndarray:
-    return np.bincount(bins.ravel(), minlength=COLOUR_BINS).astype(np.float32)
+    return _counts(bins.ravel()).astype(np.float32)
+
+
+@njit(cache=True, nogil=True)
+def _counts(bins: np.ndarray) -> np.ndarray:
+    counts = np.zeros(COLOUR_BINS, np.int32)
+    for colour in bins:
+        counts[colour] += 1
+    return counts
 
 
 def target_share(inside: np.ndarray, everywhere: np.ndarray) -> np.ndarray:
@@ -31,14 +39,16 @@ def target_share(inside: np.ndarray, everywhere: np.ndarray) -> np.ndarray:
 
 def colour_probability(bins: np.ndarray, moving: np.ndarray) -> np.ndarray:
     """P(target | colour) for each pixel, given the mask of the moving area."""
-    return target_share(histogram(bins[moving]), histogram(bins))[bins]
+    return target_share(histogram(bins[moving]), histogram(bins)).take(bins)
 
 
 def innermost_point(mask: np.ndarray) -> tuple[float, float]:
     """The pixel (x, y) that repeated erosion leaves last: the peak of the distance transform."""
-    depth = cv2.distanceTransform(np.pad(mask, 1).astype(np.uint8), cv2.DIST_L2, 3)
+    x, y, w, h = cv2.boundingRect(mask.view(np.uint8))
+    inside = np.pad(mask[y : y + h, x : x + w], 1)
+    depth = cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, 3)
     row, col = np.unravel_index(depth.argmax(), depth.shape)
-    return float(col) - 0.5, float(row) - 0.5
+    return float(x + col) - 0.5, float(y + row) - 0.5
 
 
 def location_probability(

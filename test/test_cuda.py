@@ -1,8 +1,12 @@
+import numpy as np
 import pytest
 import torch
 from footage import frame_with, walk
 
 from movdet_ros import Pipeline, create_detector, create_tracker
+from movdet_ros.networks.backbones import load_backbone
+from movdet_ros.networks.compute import ComputeSettings
+from movdet_ros.networks.replay import MOST_GRAPHS, Replayed
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 DEVICES = ({"device": "cuda"}, {"device": "cpu", "precision": "float32"})
@@ -34,3 +38,22 @@ def test_the_pipeline_agrees_with_the_cpu(scene):
         gpu, cpu = (p.process(scene.render(number), number / 30).tracks for p in pipelines)
     assert len(gpu) == len(cpu) == 3
     assert all(max(track.box.iou(other.box) for other in cpu) > 0.85 for track in gpu)
+
+
+def test_replays_follow_their_inputs_and_keep_earlier_outputs():
+    doubled, device = Replayed(lambda values: [2 * values]), torch.device("cuda")
+    inputs = [torch.full((1 + index // 2,), float(index)) for index in range(4 * MOST_GRAPHS)] * 2
+    outputs = [doubled(device, values)[0] for values in inputs]
+    assert all(torch.equal(out.cpu(), 2 * x) for x, out in zip(inputs, outputs, strict=True))
+
+
+def test_a_captured_backbone_does_not_synchronise():
+    backbone = load_backbone("resnet18", ComputeSettings("cuda"))
+    images = np.array([frame_with(walk(index)) for index in range(3)])
+    first = backbone(images, ("layer3",))[0]
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        second = backbone(images, ("layer3",))[0]
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert len(second) == 3 and torch.allclose(first, second, atol=0.01)

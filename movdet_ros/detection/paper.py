@@ -73,7 +73,7 @@ class PaperDetector(Detector):
         moving = cv2.resize(area, size, interpolation=cv2.INTER_CUBIC) > 0.5
         if not moving.any():
             return Analysis([])
-        box, maps = _fit(image, moving, cv2.resize(difference, size), self.settings.paper)
+        box, maps = _fit(image, moving, difference, self.settings.paper)
         inside = maps.target[box.pixels()]
         found = Detection(box, float(inside.mean()) if inside.size else 0.0)
         return Analysis(self._wanted([found], frame, size), lambda: maps)
@@ -112,7 +112,7 @@ def _fit(
     if settings.colour:
         target = colour * location if settings.location else colour
     else:
-        target = difference * location if settings.location else moving
+        target = cv2.resize(difference, (width, height)) * location if settings.location else moving
     target = (target / target.max()).astype(np.float32)
     side = math.sqrt(2 * np.count_nonzero(moving))
     box = Box.around(*centre, side, side)
