@@ -23,7 +23,7 @@
     ignore_regions: ""
     # Most boxes per frame. (1 to 200)
     max_detections: 50
-    # Age of the frame that a moving camera compares with. (0 to 2 s)
+    # Age of the frame that a moving camera compares with; less if it is fast. (0 to 2 s)
     frame_gap: 0.2
     # How long the background model remembers; 0 turns it off. (0 to 3600 s)
     background_memory: 20.0

@@ -18,9 +18,10 @@ from movdet_ros.camera_motion import (
     warped,
 )
 from movdet_ros.detection.background import Background
+from movdet_ros.detection.camera_watch import CameraWatch
 from movdet_ros.detection.difference import NEIGHBOURS, PixelChange, largest_channel
 from movdet_ros.detection.feature_change import feature_change
-from movdet_ros.detection.parallax import CameraWatch, PairGeometry
+from movdet_ros.detection.parallax import PairGeometry
 from movdet_ros.detection.silhouettes import Comparison, Silhouettes, find_silhouettes
 from movdet_ros.detection.view import View, shallow_features
 from movdet_ros.networks.backbones import Backbone

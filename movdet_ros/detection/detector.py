@@ -18,10 +18,11 @@ from movdet_ros.detection import motion_map
 from movdet_ros.detection.background_comparison import BackgroundComparison
 from movdet_ros.detection.base import Analysis, Detector
 from movdet_ros.detection.box_fitting import fit_blobs
+from movdet_ros.detection.camera_watch import CameraWatch
 from movdet_ros.detection.difference import aligned, pixel_change
 from movdet_ros.detection.feature_change import feature_change
 from movdet_ros.detection.maps import maps_of_blobs, maps_of_silhouettes
-from movdet_ros.detection.parallax import CameraWatch, PairGeometry
+from movdet_ros.detection.parallax import PairGeometry
 from movdet_ros.detection.settings import DetectorSettings
 from movdet_ros.detection.view import View
 from movdet_ros.frames import Frame
@@ -31,6 +32,7 @@ from movdet_ros.networks.backbones import load_backbone, load_quick_resnet
 PAIR_FLOOR, STREAM_FLOOR = 2.0, 5.0
 NEAR_CHANGE = np.ones((7, 7), np.uint8)
 FAINT_EVIDENCE = 0.4
+WEAKEST_IN_PARALLAX = 0.7
 MOST_VIEWS = 8
 
 
@@ -54,7 +56,7 @@ class MotionDetector(Detector):
         view, memory = View(frame, seconds, self._resnet), self.settings.background_memory
         if earlier := self._older_view(view):
             motion = estimate_motion(earlier.grey, view.grey)
-            self._camera.update(motion, seconds, view.grey.shape)
+            self._camera.update(motion, seconds, seconds - earlier.seconds, view.grey.shape)
             if self._camera.has_parallax or not memory:
                 self._background = None
                 return self._against_view(
@@ -71,11 +73,12 @@ class MotionDetector(Detector):
         return self._against_view(current, view, earlier, motion, PAIR_FLOOR, parallax=False)
 
     def _older_view(self, view: View) -> View | None:
-        """The newest kept view that is `frame_gap` old, or else the oldest. Keeps the new one."""
+        """A view about `frame_gap` old, or a newer one if the camera is fast. Keeps this one."""
         views, gap = self._views, self.settings.frame_gap
         while len(views) > 1 and view.seconds - views[1].seconds >= gap - 1e-4:
             views.popleft()
-        older = views[0] if views else None
+        near = (v for v in views if view.seconds - v.seconds <= self._camera.longest_gap)
+        older = next(near, views[-1] if views else None)
         if not views or view.seconds - views[-1].seconds >= gap / MOST_VIEWS - 1e-4:
             views.append(view)
         return older
@@ -106,8 +109,15 @@ class MotionDetector(Detector):
         certainty = _score(float(change.evidence[changed].max()))
         if parallax:
             geometry = PairGeometry(motion, cv2.cvtColor(reference, cv2.COLOR_BGR2GRAY), view.grey)
-            parts = [part for blob in blobs for part in blob.parts()]
-            blobs = [part for part in parts if geometry.is_independent(part.window, part.mask)]
+            parts = [
+                part
+                for blob in blobs
+                if blob.strength > WEAKEST_IN_PARALLAX
+                for part in blob.parts()
+            ]
+            blobs = [
+                part for part in parts if geometry.is_independent(part.box, part.window, part.mask)
+            ]
             certainty /= 2
         found = [Detection(blob.box, blob.strength * certainty) for blob in blobs]
         return Analysis(self._wanted(found, frame, view.size), partial(maps_of_blobs, view, blobs))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from functools import cached_property
 
 import cv2
@@ -16,39 +15,16 @@ from movdet_ros.camera_motion import (
     matched_points,
     transformed,
 )
+from movdet_ros.detection.camera_watch import FEWEST_POINTS, OFF_PLANE_PIXELS, STILL_PIXELS
 
-FEWEST_POINTS, FEWEST_ON_TARGET = 16, 8
 ON_TARGET = Effort(corners=30, levels=3, both_ways=True)
-STILL_PIXELS, OFF_PLANE_PIXELS, OFF_PLANE_SHARE = 0.3, 0.7, 0.2
-SHAKE_MEMORY, PARALLAX_MEMORY = 1.0, 0.7
+FEWEST_ON_TARGET, FEWEST_FOR_A_SHIFT = 8, 5
 INDEPENDENT_SHARE = 0.33
-
-
-class CameraWatch:
-    """Decides from a stream's frame pairs whether the camera shakes, drifts, or meets parallax."""
-
-    def __init__(self) -> None:
-        self.shakes = self.drifts = self.has_parallax = False
-        self._shifts: np.ndarray | None = None
-        self._stir = self._jerk = 0.0
-        self._seconds = self._parallax_at = -math.inf
-
-    def update(self, motion: CameraMotion, seconds: float, shape: tuple[int, ...]) -> None:
-        shifts = corner_shifts(motion.homography, shape)
-        keep = math.exp((self._seconds - seconds) / SHAKE_MEMORY)
-        jerk = 0 * shifts if self._shifts is None else shifts - self._shifts
-        self._shifts, self._seconds = shifts, seconds
-        self._stir = keep * self._stir + float(np.linalg.norm(shifts))
-        self._jerk = keep * self._jerk + float(np.linalg.norm(jerk))
-        # A shaking camera stirs the picture as well, but in another way in each frame.
-        self.shakes = self._jerk > 0.7 * self._stir
-        moved = np.linalg.norm(motion.later - motion.earlier, axis=1)
-        all_moved = len(moved) >= FEWEST_POINTS and np.mean(moved < STILL_PIXELS) < 0.2
-        self.drifts = bool(all_moved and not self.shakes)
-        off_plane = np.linalg.norm(motion.misfit(), axis=1) > OFF_PLANE_PIXELS
-        if self.drifts and off_plane.mean() > OFF_PLANE_SHARE:
-            self._parallax_at = seconds
-        self.has_parallax = seconds - self._parallax_at < PARALLAX_MEMORY
+LEAST_SHIFT, LAG_SHARE = 2.0, 0.4
+WIDEST = 0.6  # Of the frame. A wider box leaves too little of the scene to judge by.
+# A target's shift must be this many times the misfit of its nearest corners, or of all others.
+CLEAR_OF_NEIGHBOURS, CLEAR_OF_SCENE, LAG_CLEAR_OF_SCENE = 5, 8, 2
+NEIGHBOURS, RIM_PIXELS, MOST_COMPANY = 20, 8, 0.08
 
 
 class PairGeometry:
@@ -56,6 +32,7 @@ class PairGeometry:
 
     def __init__(self, motion: CameraMotion, aligned: np.ndarray, grey: np.ndarray) -> None:
         self._motion, self._aligned, self._grey = motion, aligned, grey
+        self._backwards = np.linalg.inv(motion.homography)
 
     def creeps(self, window: Box, mask: np.ndarray) -> bool:
         """A lone object above flat ground shifts against it, but by less than the ground moves."""
@@ -66,15 +43,45 @@ class PairGeometry:
             return False
         return bool(np.percentile(np.linalg.norm(ends - starts, axis=1), 60) < self._parallax_bound)
 
-    def is_independent(self, window: Box, mask: np.ndarray) -> bool:
-        """Whether the target leaves its epipolar lines, as nothing still does at any depth.
-
-        With too little to tell, the doubt is against it.
-        """
+    def is_independent(self, box: Box, window: Box, mask: np.ndarray) -> bool:
+        """Whether the target moves as nothing still could. With too little to tell, it does not."""
         _, starts, ends = self._points(window, mask)
+        if len(ends) < FEWEST_FOR_A_SHIFT:
+            return False
+        return self._parts_from_scene(box, starts, ends) or self._leaves_lines(starts, ends)
+
+    def _parts_from_scene(self, box: Box, starts: np.ndarray, ends: np.ndarray) -> bool:
+        """For a target on its epipolar lines, such as one that the camera pans after."""
+        height, width = self._grey.shape
+        later, shift = self._motion.later, np.median(ends - starts, axis=0)
+        gaps = np.linalg.norm(
+            np.maximum(abs(later - box.centre) - np.divide(box[2:], 2), 0), axis=1
+        )
+        outside = np.flatnonzero(gaps > RIM_PIXELS)
+        if len(outside) < FEWEST_POINTS or max(box.h / height, box.w / width) > WIDEST:
+            return False
+        others = self._motion.misfit()[outside[gaps[outside].argsort()]]
+        misfit = np.linalg.norm(others, axis=1)
+        ground = np.median(starts - transformed(starts, self._backwards), axis=0)
+        size = float(np.linalg.norm(shift))
+        # What stays at its very pixels is on the camera: a caption, or the robot itself.
+        if size < LEAST_SHIFT or np.linalg.norm(ground + shift) < STILL_PIXELS:
+            return False
+        # What shifts along with other parts of the scene is a layer of it.
+        if np.mean(np.linalg.norm(others - shift, axis=1) < size / 4) > MOST_COMPANY:
+            return False
+        # A still thing in front of the ground would cross the picture faster than it, not slower.
+        lags = shift @ ground < -LAG_SHARE * (ground @ ground)
+        near, scene = np.median(misfit[:NEIGHBOURS]), np.percentile(misfit, 75)
+        if lags and size > max(CLEAR_OF_NEIGHBOURS * near, LAG_CLEAR_OF_SCENE * scene):
+            return True
+        return bool(size > max(CLEAR_OF_SCENE * scene, self._parallax_bound))
+
+    def _leaves_lines(self, starts: np.ndarray, ends: np.ndarray) -> bool:
+        """Whether the target leaves its epipolar lines, as nothing still does at any depth."""
         if len(ends) < FEWEST_ON_TARGET or self._fundamental is None:
             return False
-        origins = transformed(starts, np.linalg.inv(self._motion.homography))
+        origins = transformed(starts, self._backwards)
         lines = cv2.computeCorrespondEpilines(origins, 1, self._fundamental)[:, 0]
         off_line = abs((lines[:, :2] * ends).sum(axis=1) + lines[:, 2])
         flow = np.median(np.linalg.norm(self._motion.later - self._motion.earlier, axis=1))

@@ -48,7 +48,7 @@ class DetectorSettings(ComputeSettings):
     )
     max_detections: int = setting(50, "Most boxes per frame.", 1, 200)
     frame_gap: float = setting(
-        0.2, "Age of the frame that a moving camera compares with.", 0, 2, "s"
+        0.2, "Age of the frame that a moving camera compares with; less if it is fast.", 0, 2, "s"
     )
     background_memory: float = setting(
         20.0, "How long the background model remembers; 0 turns it off.", 0, 3600, "s"

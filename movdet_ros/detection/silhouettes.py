@@ -17,6 +17,7 @@ FEWEST_PIXELS, THINNEST, SPARSEST = 16, 4, 0.12
 # The mean evidence that a silhouette needs. Over many pixels, less is convincing.
 STRONG_IF_SMALL, STRONG_IF_LARGE, SMALL_PIXELS = 1.7, 1.4, 300
 FAINT = 0.35
+RIM = 8
 BRIDGE = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (3, 7))
 STIRRING_LEVELS = 15
 
@@ -78,6 +79,8 @@ def find_silhouettes(
         needed = STRONG_IF_LARGE + (STRONG_IF_SMALL - STRONG_IF_LARGE) * min(SMALL_PIXELS / area, 1)
         if strength < needed or min(w, h) < THINNEST or area < SPARSEST * w * h:
             continue
+        if _is_rim(Box(x, y, w, h), size):
+            continue
         stirring = cv2.absdiff(seen.now[at], seen.earlier[at]) > STIRRING_LEVELS
         if _is_ghost(own, stirring, seen.now[at], seen.background[at]) or is_parallax(window, own):
             ghosts[at] |= _widened(own)
@@ -96,6 +99,11 @@ def find_silhouettes(
                 Piece(box.shifted(*window[:2]), strength, region) for box in side_by_side(core)
             ]
     return Silhouettes(_joined(pieces), evidence, movers, ghosts)
+
+
+def _is_rim(box: Box, size: tuple[int, int]) -> bool:
+    """Black bars and dark rims travel with the camera, and so differ from any background."""
+    return box.inside(Box(RIM, RIM, size[0] - 2 * RIM, size[1] - 2 * RIM)) == 0
 
 
 def _hollows(changed: np.ndarray, now: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ FEWEST_HITS, LEAST_HIT_SHARE = 3, 0.6
 LEAST_CLOSENESS = 0.25
 LEAST_STRAIGHTNESS = 0.35
 LEAST_TRAVEL = 0.004  # Of the frame's size.
+DOUBTFUL_SCORE = 0.5
 LONGEST_GAP = 0.15
 LONGEST_WAIT = 3.0
 
@@ -57,7 +58,7 @@ class Candidate:
 
     def is_proven(self, frame_side: float, settings: ManagerSettings) -> bool:
         """Seen often and long enough, and going somewhere. Ripples and leaves go nowhere."""
-        patience = settings.confirm_time * (1 if self.score > 0.5 else 2)
+        patience = settings.confirm_time * (1 if self.score > DOUBTFUL_SCORE else 2)
         if self.missed or self.last_seen - self.first_seen < patience - 1e-6:
             return False
         if settings.confirm_time and self.hits < max(FEWEST_HITS, LEAST_HIT_SHARE * self.rounds):

@@ -12,7 +12,7 @@ import numpy as np
 from movdet_ros.boxes import Detection, checked_box, overlaps
 from movdet_ros.errors import InputError
 from movdet_ros.frames import Frame
-from movdet_ros.tracking.candidates import Candidate, Candidates
+from movdet_ros.tracking.candidates import DOUBTFUL_SCORE, Candidate, Candidates
 from movdet_ros.tracking.cnn_windows import compute_together
 from movdet_ros.tracking.eco import FEWEST_CELLS
 from movdet_ros.tracking.factory import build_tracker
@@ -27,6 +27,7 @@ DOUBLE_OVERLAP, DOUBLE_SECONDS = 0.6, 0.4
 # How long a track may go undetected before it must show that its target has merely stopped.
 GRACE_SECONDS, GRACE_AT_EDGE_SECONDS = 0.2, 0.1
 PROVEN_JOURNEY = 1.0  # In target sizes.
+PATIENCE, DOUBTFUL_PATIENCE = 0.3, 2.0  # Shares of the time for which it was detected.
 LEAST_IN_VIEW = 0.35
 
 
@@ -163,10 +164,10 @@ class TrackManager:
             or undetected <= (GRACE_AT_EDGE_SECONDS if at_edge else GRACE_SECONDS)
         ):
             return False
-        proven = (
-            np.hypot(*track.journey) > PROVEN_JOURNEY * track.box.side
-            or undetected < 0.3 * track.alone
-        )
+        # Parallax takes still things on journeys too, and the detector's score shows that doubt.
+        travelled = np.hypot(*track.journey) > PROVEN_JOURNEY * track.box.side
+        patience = (DOUBTFUL_PATIENCE if travelled else PATIENCE) * track.alone
+        proven = (travelled and track.score > DOUBTFUL_SCORE) or undetected < patience
         return not proven or track.has_faded or track.scenery.shows(now, track.box)
 
     def _drop_doubles(self, now: Moment) -> None:
