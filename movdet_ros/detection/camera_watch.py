@@ -10,7 +10,7 @@ from movdet_ros.camera_motion import CameraMotion, corner_shifts
 
 FEWEST_POINTS = 16
 STILL_PIXELS, OFF_PLANE_PIXELS = 0.3, 0.7
-OFF_PLANE_SHARE, OFF_PLANE_SHARE_IF_SHAKING, ONWARD_SHARE = 0.2, 0.55, 0.5
+OFF_PLANE_SHARE, JERKY_SHARE, ONWARD_SHARE = 0.2, 0.7, 0.55
 SHAKE_MEMORY, PARALLAX_MEMORY = 1.0, 0.7
 # In pixels between compared frames. Beyond it, corners get lost and lenses feign parallax.
 MOST_SHIFT = 14.0
@@ -38,17 +38,14 @@ class CameraWatch:
         self._stir = keep * self._stir + float(np.linalg.norm(shifts))
         self._way = keep * self._way + shifts
         self._jerk = keep * self._jerk + float(np.linalg.norm(jerk))
-        # A shaking camera stirs the picture as well, but in another way in each frame.
-        self.shakes = self._jerk > 0.7 * self._stir
+        # A shaking camera stirs the picture as well, but in another way in each frame, and in place.
+        gets_on = np.linalg.norm(self._way) > ONWARD_SHARE * self._stir
+        self.shakes = self._jerk > JERKY_SHARE * self._stir and not gets_on
         moved = np.linalg.norm(motion.later - motion.earlier, axis=1)
         all_moved = len(moved) >= FEWEST_POINTS and np.mean(moved < STILL_PIXELS) < 0.2
         self.drifts = bool(all_moved and not self.shakes)
         self.longest_gap = gap * MOST_SHIFT / float(np.median(moved)) if self.drifts else math.inf
         off_plane = np.linalg.norm(motion.misfit(), axis=1) > OFF_PLANE_PIXELS
-        # A rolling shutter bends a shaking picture too, but that camera gets nowhere.
-        bumps_along = all_moved and np.linalg.norm(self._way) > ONWARD_SHARE * self._stir
-        if (self.drifts and off_plane.mean() > OFF_PLANE_SHARE) or (
-            bumps_along and off_plane.mean() > OFF_PLANE_SHARE_IF_SHAKING
-        ):
+        if self.drifts and off_plane.mean() > OFF_PLANE_SHARE:
             self._parallax_at = seconds
         self.has_parallax = seconds - self._parallax_at < PARALLAX_MEMORY
