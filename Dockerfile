@@ -18,7 +18,7 @@ RUN python3 -m venv --system-site-packages /opt/venv \
     && /opt/venv/bin/pip install --no-cache-dir -c /opt/numpy.txt torch torchvision \
         $([[ $TORCH == cpu ]] && echo --extra-index-url https://download.pytorch.org/whl/cpu) \
     && /opt/venv/bin/pip install --no-cache-dir -c /opt/numpy.txt \
-        huggingface_hub numba onnx onnxruntime rosbags safetensors threadpoolctl tqdm
+        huggingface_hub "numba!=0.58.0" onnx onnxruntime rosbags safetensors threadpoolctl tqdm
 
 COPY . src/movdet_ros
 ENV MOVDET_WEIGHTS=/opt/movdet_weights HF_HUB_DISABLE_TELEMETRY=1

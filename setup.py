@@ -28,7 +28,7 @@ setup(
         "jinja2",
         "matplotlib",
         "motmetrics",
-        "numba",
+        "numba!=0.58.0",  # It claims Humble's NumPy 1.21, and then refuses it.
         "numpy",
         "onnx",
         "onnxruntime",

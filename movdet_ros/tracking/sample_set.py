@@ -34,7 +34,7 @@ class SampleSet:
         for store, mean, energy, part in zip(
             self._stores, self.mean, self.energy, sample, strict=True
         ):
-            old = store[:, :, slot].view(np.complex64)
+            old = store.view(np.complex64)[:, :, slot]
             mean[:] = kept * (mean - dropped * old) + rate * part
             energy[:] = (
                 kept * np.maximum(energy - dropped * abs(old) ** 2, 0) + rate * abs(part) ** 2
