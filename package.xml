@@ -24,7 +24,7 @@
   <exec_depend>vision_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
-  <!-- torch, torchvision, Numba and the others of setup.py come from pip: see the README. -->
+  <!-- torch, Numba, ONNX Runtime and the others of setup.py come from pip: see the README. -->
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-pil</exec_depend>

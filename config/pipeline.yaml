@@ -82,8 +82,7 @@
     start_from_detections: true
     # Tracks that detections started skip the default filter's scale search.
     size_from_detections: true
-    # Share of eco.cells for those tracks: detections make up for it, and it saves time. (0.5 to
-    # 1)
+    # With size_from_detections, such tracks use this share of eco.cells, to save time. (0.5 to 1)
     detected_resolution: 0.8
     # Detections below this score are ignored. (0 to 1)
     min_score: 0.0

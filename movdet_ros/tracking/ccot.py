@@ -10,6 +10,7 @@ from movdet_ros.hog import hog
 from movdet_ros.networks.backbones import Backbone
 from movdet_ros.tracking import continuous
 from movdet_ros.tracking.cnn_windows import CnnWindows, Order, Recipe
+from movdet_ros.tracking.colour_names import colour_names
 from movdet_ros.tracking.continuous import Series
 from movdet_ros.tracking.deep_settings import CcotSettings
 from movdet_ros.tracking.filters import Match, is_near, peak_match, signed_offsets
@@ -17,15 +18,18 @@ from movdet_ros.tracking.sample_set import SampleSet
 from movdet_ros.tracking.spatial_penalty import SpatialPenalty
 
 PATCH = 240
-HOG_CELL = 5
-# HOG, then ResNet-18's layer2 and layer3, whose first cell is centred on the first pixel.
+HOG_CELL, COLOUR_CELL = 5, 6
+# HOG, colour, then ResNet-18's layer2 and layer3, whose first cell is centred on the first pixel.
 GRIDS = (
     continuous.grid(PATCH // HOG_CELL),
+    continuous.grid(PATCH // COLOUR_CELL),
     continuous.grid(PATCH // 8, (PATCH - 1) / 16),
     continuous.grid(PATCH // 16, (PATCH - 1) / 32),
 )
 # Principal channels kept of each: 400 full samples would take 0.6 GB for every track.
-CHANNELS = (16, 32, 64)
+CHANNELS = (16, 8, 32, 64)
+# At equal gains, a jump to a neighbour of another colour often wins.
+GAINS = (1.0, 1.5, 0.6, 0.6)
 NEWTON_STEPS = 5
 
 
@@ -44,7 +48,8 @@ class Ccot:
             settings.search_area * box.side / box.h,
         )
         maps = self._maps(frame, [box])[0]
-        self._axes = [continuous.principal_axes(*pair) for pair in zip(maps, CHANNELS, strict=True)]
+        kinds = zip(maps, CHANNELS, GAINS, strict=True)
+        self._axes = [continuous.principal_axes(part, count) * gain for part, count, gain in kinds]
         self._labels = [grid.label(settings.label_sigma / settings.search_area) for grid in GRIDS]
         width, height = 1 / self._reach[0], 1 / self._reach[1]
         self._penalty = SpatialPenalty(
@@ -88,7 +93,10 @@ class Ccot:
         patches, layers = self._windows.features(frame, [self.window(box) for box in boxes])
         deep = [layer.permute(0, 2, 3, 1).float().cpu().numpy() for layer in layers]
         return [
-            [continuous.unit_power(part) for part in (hog(patch, HOG_CELL), *layers)]
+            [
+                continuous.unit_power(part)
+                for part in (hog(patch, HOG_CELL), colour_names(patch, COLOUR_CELL), *layers)
+            ]
             for patch, *layers in zip(patches, *deep, strict=True)
         ]
 

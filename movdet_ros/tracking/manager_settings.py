@@ -18,7 +18,7 @@ class ManagerSettings(TrackerSettings):
     )
     detected_resolution: float = setting(
         0.8,
-        "Share of eco.cells for those tracks: detections make up for it, and it saves time.",
+        "With size_from_detections, such tracks use this share of eco.cells, to save time.",
         0.5,
         1,
     )
