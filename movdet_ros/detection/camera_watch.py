@@ -38,7 +38,7 @@ class CameraWatch:
         self._stir = keep * self._stir + float(np.linalg.norm(shifts))
         self._way = keep * self._way + shifts
         self._jerk = keep * self._jerk + float(np.linalg.norm(jerk))
-        # A shaking camera stirs the picture as well, but in another way in each frame, and in place.
+        # A shaking camera stirs the picture too, but another way in each frame, and in place.
         gets_on = np.linalg.norm(self._way) > ONWARD_SHARE * self._stir
         self.shakes = self._jerk > JERKY_SHARE * self._stir and not gets_on
         moved = np.linalg.norm(motion.later - motion.earlier, axis=1)
