@@ -163,10 +163,12 @@ def kcf(job: Job) -> Section:
     frames = list(images)
     pairs = {"kcf": "opencv-kcf", "default": "opencv-csrt"}
     with opencv_unrestrained():
-        for name in (*pairs, *pairs.values()):
-            tracker = make_tracker(name, job.settings.tracker)
-            tracker.init(frames[0], box)
-            for image in frames[1:]:
+        for pair in pairs.items():
+            trackers = {name: make_tracker(name, job.settings.tracker) for name in pair}
+            for tracker in trackers.values():
+                tracker.init(frames[0], box)
+            # In turns, so that a drift in the machine's speed meets both alike.
+            for image, (name, tracker) in product(frames[1:], trackers.items()):
                 with watch(name):
                     tracker.update(image)
     rows = [
