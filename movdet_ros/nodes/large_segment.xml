@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- For the benchmark's camera: config/fastdds_large_images.xml without its way out of this host. -->
+<!-- For the benchmark and the soak run: the shipped profile without its way out of this host. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>

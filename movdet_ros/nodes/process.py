@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import os
 import re
 import signal
 import threading
@@ -38,7 +37,6 @@ def running_nodes(names: Sequence[str], ros_arguments: Sequence[str]) -> Iterato
     for flag, file in itertools.pairwise(ros_arguments):
         if flag == "--params-file":
             check_parameter_file(Path(file))
-    _use_own_dds_profile()
     try:
         rclpy.init(args=["movdet", *ros_arguments], signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
@@ -56,13 +54,6 @@ def running_nodes(names: Sequence[str], ros_arguments: Sequence[str]) -> Iterato
         for node in nodes.values():
             node.destroy_node()
         rclpy.shutdown()
-
-
-def _use_own_dds_profile() -> None:
-    """Never in place of the user's. Kilted and later have another schema, and get none."""
-    if os.environ.get("ROS_DISTRO", "jazzy") in ("humble", "jazzy"):
-        profile = Path(__file__).with_name("prompt_repair.xml")
-        os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(profile))
 
 
 def spin(nodes: Sequence[Any], is_done: Callable[[], bool]) -> None:
