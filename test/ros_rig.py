@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import signal
 import subprocess
 import tempfile
@@ -30,7 +31,8 @@ from movdet_ros.nodes.conversions import box_of, stamp_of, status_rows
 
 PATIENCE = 120
 PERIOD_NS = 33_333_333
-NAMESPACES = (f"/rig{number}" for number in itertools.count())
+# Two runs on one machine may draw the same domain.
+NAMESPACES = (f"/rig{os.getpid()}_{number}" for number in itertools.count())
 
 
 def wait_until(condition, what="a condition", patience=PATIENCE):

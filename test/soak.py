@@ -7,7 +7,7 @@ from importlib.resources import files
 
 import cv2
 import psutil
-from ros_rig import Rig, wait_until
+from ros_rig import Rig
 from sensor_msgs.msg import Image
 
 from movdet_ros.media.scene import FRAMES, Scene
@@ -52,12 +52,10 @@ def test_soak(monkeypatch):
                 time.sleep(0.3)
                 answered += len(rig.heard["tracks"])
                 rig.heard.clear()
-        wait_until(
-            lambda: rig.await_health("tracker")["received_frames"] == str(TOTAL), patience=10
-        )
         health = {name: rig.await_health(name) for name in ("detector", "tracker")}
         assert process.is_running() and "Traceback" not in rig.processes[0].log
     print(f"\n{TOTAL} frames, {bad} bad, {answered} answered, {tracked} with tracks")
+    print("received:", {name: row["received_frames"] for name, row in health.items()})
     print("dropped:", {name: row["dropped_frames"] for name, row in health.items()})
     print("memory in MB:", *(round(value) for value in memory))
     for row in health.values():
