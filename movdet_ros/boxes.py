@@ -40,6 +40,9 @@ class Box(NamedTuple):
     def grown(self, factor: float) -> Box:
         return Box.around(*self.centre, self.w * factor, self.h * factor)
 
+    def inset(self, margin: float) -> Box:
+        return Box(self.x + margin, self.y + margin, self.w - 2 * margin, self.h - 2 * margin)
+
     def rescaled(self, sx: float, sy: float) -> Box:
         """The same box in a frame that was resized by these factors."""
         return Box(float(self.x * sx), float(self.y * sy), float(self.w * sx), float(self.h * sy))

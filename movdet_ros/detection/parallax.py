@@ -60,7 +60,7 @@ class PairGeometry:
         outside = np.flatnonzero(gaps > RIM_PIXELS)
         if len(outside) < FEWEST_POINTS or max(box.h / height, box.w / width) > WIDEST:
             return False
-        others = self._motion.misfit()[outside[gaps[outside].argsort()]]
+        others = self._misfit[outside[gaps[outside].argsort()]]
         misfit = np.linalg.norm(others, axis=1)
         ground = np.median(starts - transformed(starts, self._backwards), axis=0)
         size = float(np.linalg.norm(shift))
@@ -101,6 +101,10 @@ class PairGeometry:
             return 0, np.empty((0, 2)), np.empty((0, 2))
         ends = corners[:, 0] + np.array(window[:2], np.float32)
         return len(ends), *matched_points(self._aligned, self._grey, ends, ON_TARGET, window=11)
+
+    @cached_property
+    def _misfit(self) -> np.ndarray:
+        return self._motion.misfit()
 
     @cached_property
     def _parallax_bound(self) -> float:

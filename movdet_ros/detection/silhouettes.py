@@ -103,7 +103,7 @@ def find_silhouettes(
 
 def _is_rim(box: Box, size: tuple[int, int]) -> bool:
     """Black bars and dark rims travel with the camera, and so differ from any background."""
-    return box.inside(Box(RIM, RIM, size[0] - 2 * RIM, size[1] - 2 * RIM)) == 0
+    return box.inside(Box(0, 0, *size).inset(RIM)) == 0
 
 
 def _hollows(changed: np.ndarray, now: np.ndarray) -> np.ndarray:

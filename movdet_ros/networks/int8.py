@@ -116,16 +116,17 @@ class _Graph:
         steps = np.maximum(abs(weight).max(axis=(1, 2, 3)) / 127, 1e-6)
         weights = np.rint(weight / steps[:, None, None, None]).astype(np.int8)
         bias = np.rint(conv.bias.detach().numpy() / (steps * maps.scale)).astype(np.int32)
-        inputs = *maps[:3], weights, steps, np.zeros(len(steps), np.int8), *_range(sample), bias
+        span = _range(sample)
+        inputs = *maps[:3], weights, steps, np.zeros(len(steps), np.int8), *span, bias
         name = self._node("QLinearConv", *inputs, strides=conv.stride, pads=conv.padding * 2)
-        return _Maps(name, *_range(sample), sample)
+        return _Maps(name, *span, sample)
 
     def add(self, first: _Maps, second: _Maps) -> _Maps:
         """With the ReLU that follows, which a range that starts at zero performs."""
         sample = (first.sample + second.sample).relu()
-        inputs = *first[:3], *second[:3], *_range(sample)
-        name = self._node("QLinearAdd", *inputs, domain="com.microsoft")
-        return _Maps(name, *_range(sample), sample)
+        span = _range(sample)
+        name = self._node("QLinearAdd", *first[:3], *second[:3], *span, domain="com.microsoft")
+        return _Maps(name, *span, sample)
 
     def output(self, name: str, maps: _Maps) -> None:
         channels_last = self._node("Transpose", maps.name, perm=(0, 2, 3, 1))

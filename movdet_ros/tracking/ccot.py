@@ -65,10 +65,10 @@ class Ccot:
         return Box.around(*box.centre, box.w * self._reach[0], box.h * self._reach[1])
 
     def order(self, box: Box) -> Order:
-        return Order(self._windows, [self.window(box.grown(factor)) for factor in self._factors])
+        return Order(self._windows, [self.window(scaled) for scaled in self._scaled(box)])
 
     def locate(self, frame: Frame, box: Box) -> Match:
-        boxes = [box.grown(factor) for factor in self._factors]
+        boxes = self._scaled(box)
         samples = [self._series(maps) for maps in self._maps(frame, boxes)]
         matches = [self._match(*pair) for pair in zip(samples, boxes, strict=True)]
         best = int(np.argmax([match.response for match in matches]))
@@ -88,6 +88,9 @@ class Ccot:
         else:
             self._samples.add(self._series(self._maps(frame, [box])[0]))
         self._train(self._settings.iterations)
+
+    def _scaled(self, box: Box) -> list[Box]:
+        return [box.grown(factor) for factor in self._factors]
 
     def _maps(self, frame: Frame, boxes: list[Box]) -> list[list[np.ndarray]]:
         patches, layers = self._windows.features(frame, [self.window(box) for box in boxes])

@@ -14,7 +14,7 @@ import numpy as np
 from numba import njit
 from scipy import fft
 
-from movdet_ros.tracking.filters import hann, signed_offsets, spectrum
+from movdet_ros.tracking.filters import hann, shift_phase, signed_offsets, spectrum
 from movdet_ros.tracking.spatial_penalty import SpatialPenalty
 
 Series = list[np.ndarray]
@@ -44,8 +44,7 @@ class Grid:
 
     def shifted(self, series: np.ndarray, dx: float, dy: float) -> np.ndarray:
         """The same function with its origin moved by a share of the window."""
-        phase = np.outer(np.exp(2j * np.pi * dy * self.down), np.exp(2j * np.pi * dx * self.across))
-        return series * phase.astype(np.complex64)[..., None]
+        return series * shift_phase((self.cells, self.cells), dx, dy)[..., None]
 
     def label(self, sigma: float) -> np.ndarray:
         """A Gaussian of height 1. `sigma` is a share of the window."""

@@ -100,12 +100,13 @@ def is_near(box: Box, searched: Box, window: Box, reach: float = 0.12) -> bool:
     return max(abs(dx) / window.w, abs(dy) / window.h) < reach and resized < 0.06
 
 
-def split_shift(
-    searched: Box, box: Box, window: Box, grid: tuple[int, int]
-) -> tuple[tuple[int, int], np.ndarray]:
-    """How maps around `searched` are centred on `box`: a roll by whole cells, then a phase."""
-    dx, dy = np.subtract(box.centre, searched.centre) / window[2:] * grid[::-1]
-    turns = fft.fftfreq(grid[0])[:, None] * (dy - round(dy)) + fft.rfftfreq(grid[1]) * (
-        dx - round(dx)
-    )
-    return (-round(dy), -round(dx)), np.exp(2j * np.pi * turns).astype(np.complex64)
+def shift_phase(grid: tuple[int, int], dx: float, dy: float) -> np.ndarray:
+    """The factor that moves the origin of a half spectrum by these shares of its window."""
+    down, across = _frequencies(*grid)
+    phase = np.exp(2j * np.pi * dy * down) * np.exp(2j * np.pi * dx * across)
+    return phase.astype(np.complex64)
+
+
+@lru_cache(maxsize=64)
+def _frequencies(rows: int, cols: int) -> tuple[np.ndarray, np.ndarray]:
+    return signed_offsets(rows)[:, None], np.arange(cols // 2 + 1.0)

@@ -21,7 +21,7 @@ from movdet_ros.tracking.filters import (
     hann,
     is_near,
     peak_match,
-    split_shift,
+    shift_phase,
 )
 
 LAYERS = ("conv3_3", "conv4_3", "conv5_3")
@@ -107,7 +107,11 @@ class Hcft:
         ):
             return [self._spectrum(layer) for layer in self._maps(frame, box)]
         _, searched, maps = self._last
-        whole, phase = split_shift(searched, box, window, self._grid)
+        # Whole cells are rolled before the cosine window, so that it is centred on the target.
+        rows, cols = self._grid
+        dx, dy = np.subtract(box.centre, searched.centre) / window[2:] * (cols, rows)
+        whole = -round(dy), -round(dx)
+        phase = shift_phase(self._grid, (dx - round(dx)) / cols, (dy - round(dy)) / rows)
         turn = torch.from_numpy(phase).to(self._device, non_blocking=True)
         return [self._spectrum(layer.roll(whole, (1, 2))) * turn for layer in maps]
 

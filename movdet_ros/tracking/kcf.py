@@ -20,7 +20,7 @@ from movdet_ros.tracking.filters import (
     hann,
     is_near,
     peak_match,
-    signed_offsets,
+    shift_phase,
     spectrum,
 )
 
@@ -57,7 +57,6 @@ class Kcf:
         self._label = spectrum(
             gaussian_label(rows, cols, self._settings.label_sigma * target_cells)
         )
-        self._turns = 2j * np.pi * signed_offsets(rows), 2j * np.pi * np.arange(cols // 2 + 1)
         self._last = sample = self._sample(frame, box)
         self._template, self._energy = sample.spectrum.copy(), sample.energy
         self._alpha = self._solved(sample)
@@ -75,9 +74,7 @@ class Kcf:
         if sample.frame is not frame or not is_near(box, sample.box, window, SHORT_MOVE):
             sample = self._sample(frame, box)
         (x, y), (old_x, old_y) = box.centre, sample.box.centre
-        down = np.exp(self._turns[0] * ((y - old_y) / window.h))
-        across = np.exp(self._turns[1] * ((x - old_x) / window.w))
-        phase = (down[:, None] * across).astype(np.complex64)
+        phase = shift_phase(self._grid, (x - old_x) / window.w, (y - old_y) / window.h)
         self._energy = _blend(self._template, sample.spectrum, phase, rate, self._grid[1])
         self._alpha += rate * (self._solved(sample) - self._alpha)
 

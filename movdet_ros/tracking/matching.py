@@ -165,10 +165,7 @@ class Matching:
 
 
 def is_at_edge(box: Box, frame: Frame) -> bool:
-    margin = 0.02 * max(frame.size)
-    return (
-        box.inside(Box(margin, margin, frame.width - 2 * margin, frame.height - 2 * margin)) < 0.999
-    )
+    return box.inside(Box(0, 0, *frame.size).inset(0.02 * max(frame.size))) < 0.999
 
 
 def recognise(tracks: list[Track], then: Moment, box: Box) -> Track | None:
