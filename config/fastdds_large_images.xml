@@ -7,19 +7,13 @@
       <type>SHM</type>
       <segment_size>67108864</segment_size>
     </transport_descriptor>
-    <!-- Naming one transport drops the built-in ones, and without UDP other hosts are cut off. -->
-    <transport_descriptor>
-      <transport_id>network</transport_id>
-      <type>UDPv4</type>
-    </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="large_images" is_default_profile="true">
     <rtps>
+      <!-- It goes before ROS's own transports, which still decide what other hosts can reach. -->
       <userTransports>
         <transport_id>large_shared_memory</transport_id>
-        <transport_id>network</transport_id>
       </userTransports>
-      <useBuiltinTransports>false</useBuiltinTransports>
     </rtps>
   </participant>
 </profiles>

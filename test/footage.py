@@ -4,6 +4,7 @@ import subprocess
 import sys
 from contextlib import closing
 from functools import cache
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -16,6 +17,7 @@ from movdet_ros.media.video_writer import VideoWriter
 
 RATE = 30
 MOVDET = [sys.executable, "-m", "movdet_ros"]
+CAMERA_PROFILE = Path(__file__).parent.parent / "config/fastdds_large_images.xml"
 
 
 @cache

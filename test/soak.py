@@ -3,7 +3,6 @@
 import array
 import random
 import time
-from importlib.resources import files
 
 import cv2
 import psutil
@@ -17,12 +16,7 @@ SIZES = [(640, 480), (320, 240), (481, 363), (800, 450)]
 FAULTS = [("encoding", "h264"), ("data", array.array("B", bytes(9))), ("width", 0), ("step", 1)]
 
 
-def test_soak(monkeypatch):
-    # Each frame waits for the last one's answer, so a fragment that the default segment loses
-    # would wait seconds for the next heartbeat.
-    monkeypatch.setenv(
-        "FASTRTPS_DEFAULT_PROFILES_FILE", str(files("movdet_ros.nodes") / "large_segment.xml")
-    )
+def test_soak():
     rng, scene = random.Random(0), Scene()
     frames = [scene.render(number) for number in range(1, FRAMES + 1)]
     with Rig() as rig:

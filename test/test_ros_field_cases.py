@@ -96,14 +96,16 @@ def test_a_camera_that_publishes_only_compressed_images(rig):
 
 def test_a_camera_that_restarts_as_best_effort_and_back(rig):
     rig.connect(reliable=False)
-    known = len(rig.heard["tracks"])
+    known, large = len(rig.heard["tracks"]), cv2.resize(ground(), (1280, 720))
 
     def flows():
-        rig.camera.publish(rig.image(ground()[:60, :80]))
+        rig.camera.publish(rig.image(large))
         time.sleep(0.05)
-        return len(rig.heard["tracks"]) > known + 5
+        return len(rig.heard["tracks"]) > known
 
     wait_until(flows, "frames from a best-effort camera")
+    # No frame is sent again, so each must fit into the transport whole.
+    rig.play([large] * 10)
     rig.connect()
     assert_follows_the_walk(rig.play(walk_frames(STEPS)))
 

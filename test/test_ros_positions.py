@@ -1,5 +1,4 @@
 import math
-import time
 
 import numpy as np
 import pytest
@@ -62,10 +61,8 @@ def test_bearings_and_positions_on_a_scene_with_known_depth(scene):
                 else (1000 * metres * ~holes).astype(np.uint16)
             )
             image = rig.image(scene.render(number))
-            # At half size it fits Fast DDS's default segment, if it goes ahead of the image.
-            half = np.ascontiguousarray(depth[::2, ::2])
-            depths.publish(Image(header=image.header, **image_fields(half, encoding)))
-            time.sleep(0.1)
+            depth = depth if number < 57 else np.ascontiguousarray(depth[::2, ::2])
+            depths.publish(Image(header=image.header, **image_fields(depth, encoding)))
             tracks = rig.ask(image)
             for truth in scene.truth(number) * (number in (56, 62)):
                 pose = pose_of(tracks, truth)[1]

@@ -20,6 +20,7 @@ def test_a_bag_replayed_through_separate_processes(tmp_path, scene):
         )
         for name in ("detector", "tracker", "overlay"):
             rig.start(name, use_sim_time=True, video=str(video))
+            rig.await_health(name)  # The player does not wait for the rig to find the nodes.
         assert player.process.wait(300) == 0
         wait_until(lambda: len(rig.heard["track_status"]) == FRAMES)
         for name in ("detector", "tracker", "overlay"):

@@ -4,13 +4,11 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from footage import walk_frames, write_video
+from footage import CAMERA_PROFILE, walk_frames, write_video
 from ros_rig import Nodes, wait_until
 
-PROFILE = Path(__file__).parent.parent / "config/fastdds_large_images.xml"
 LISTENER = """
 import rclpy
 from vision_msgs.msg import Detection2DArray
@@ -52,9 +50,9 @@ def test_tracks_go_on_while_the_link_is_cut_and_detections_return_with_it(hosts,
     # These namespaces reach nothing but each other. Its own /dev/shm keeps the server's DDS
     # on the wire.
     environment = {k: v for k, v in os.environ.items() if k != "ROS_LOCALHOST_ONLY"} | {
-        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET",
-        "FASTRTPS_DEFAULT_PROFILES_FILE": str(PROFILE),
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"
     }
+    camera = environment | {"FASTRTPS_DEFAULT_PROFILES_FILE": str(CAMERA_PROFILE)}
     own_memory = ["sh", "-c", 'mount -t tmpfs tmpfs /dev/shm && exec "$@"', "sh"]
     robot, server = (
         ["ip", "netns", "exec", hosts[0]],
@@ -73,7 +71,8 @@ def test_tracks_go_on_while_the_link_is_cut_and_detections_return_with_it(hosts,
             [*robot, sys.executable, "-c", LISTENER], stdout=output, env=environment
         )
     processes = [
-        Nodes("player tracker", "/hosts", prefix=robot, environment=environment, **playing),
+        Nodes("player", "/hosts", prefix=robot, environment=camera, **playing),
+        Nodes("tracker", "/hosts", prefix=robot, environment=environment),
         Nodes("detector", "/hosts", prefix=server, environment=environment),
     ]
 
@@ -101,4 +100,4 @@ def test_tracks_go_on_while_the_link_is_cut_and_detections_return_with_it(hosts,
         listener.wait()
         codes = [nodes.stop() for nodes in processes]
         print(*(nodes.log for nodes in processes))
-    assert codes == [0, 0]
+    assert codes == [0, 0, 0]

@@ -16,7 +16,9 @@ jobs:
       fail-fast: false
       matrix:
         distro: [humble, jazzy]
-    container: ros:${{ matrix.distro }}-ros-base
+    container:
+      image: ros:${{ matrix.distro }}-ros-base
+      options: --shm-size=2g  # Room for the large-image DDS profile.
     defaults:
       run:
         shell: bash

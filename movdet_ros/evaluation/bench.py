@@ -28,7 +28,7 @@ from movdet_ros.evaluation.tracking_runs import make_tracker
 from movdet_ros.frames import Frame
 from movdet_ros.media.scene import FRAMES, RATE, Crowd, Scene
 from movdet_ros.networks.architectures import vgg16_stages
-from movdet_ros.networks.device import choose_placement, suits_int8
+from movdet_ros.networks.device import choose_placement
 from movdet_ros.parameter_file import Configuration
 from movdet_ros.pipeline import Pipeline
 from movdet_ros.tracking.manager import TrackManager
@@ -205,29 +205,22 @@ def nodes(job: Job) -> Section:
     from movdet_ros.nodes.latency import measure_latency
 
     images, rows = [image for image, _ in job.scene()], []
-    for large, together in product((True, False), repeat=2):
+    for together in (True, False):
         # Measured anew for each row, since a shared machine's speed drifts.
         watch, pipeline = Stopwatch(WARM_FRAMES), job.pipeline()
         for index, image in enumerate(images):
             with watch("offline"):
                 pipeline.process(image, index / RATE)
         latencies, dropped = _in_fresh_process(
-            measure_latency, images, RATE, job.settings, together, large
+            measure_latency, images, RATE, job.settings, together
         )
         median, worst = map(
             float, np.percentile(latencies[min(WARM_FRAMES, len(latencies) // 2) :], (50, 99))
         )
         offline = watch.median("offline")
-        setup = "one process" if together else "several processes", "64 MB" if large else "default"
-        rows.append((*setup, median, worst, offline, median / offline, dropped))
-    header = (
-        "Nodes",
-        "Camera's DDS segment",
-        *SPREAD,
-        "Offline ms",
-        "Times offline",
-        "Dropped frames",
-    )
+        setup = "one process" if together else "several processes"
+        rows.append((setup, median, worst, offline, median / offline, dropped))
+    header = ("Nodes", *SPREAD, "Offline ms", "Times offline", "Dropped frames")
     return Section(
         title, "From a published 640x480 image at 30 Hz to its tracks message.", Table(header, rows)
     )
@@ -277,12 +270,11 @@ def run_benchmarks(
         if placement.device.type == "cuda"
         else ""
     )
-    quick = ", the default detector's in int8" * suits_int8(settings.detector)
     sections = [
         Section(
             "Hardware",
             f"{describe_hardware()}{gpu}; torch {torch.__version__}; "
-            f"networks on {placement}{quick}.",
+            f"the detector's network on {build_detector(settings.detector).placement}.",
         )
     ]
     print(sections[0].text)

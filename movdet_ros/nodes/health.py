@@ -11,14 +11,18 @@ from movdet_ros.media.messages import ERROR, OK, STALE, WARN
 from movdet_ros.node_settings import ImageNodeSettings
 
 RECENT_SECONDS = 3.0
+LOST_FRAMES = (
+    "frames are lost on the way from the camera: make it reliable or compressed, "
+    "or see 'Large images' in docs/deployment.md"
+)
 
 
 class Health:
-    """Every received frame ends up as processed, dropped or bad."""
+    """Every received frame ends up as processed, dropped or bad. Lost ones were not received."""
 
     def __init__(self) -> None:
-        self.received = self.processed = self.dropped = self.bad = 0
-        self._dropped_at = self._bad_at = -math.inf
+        self.received = self.processed = self.dropped = self.bad = self.lost = 0
+        self._dropped_at = self._bad_at = self._lost_at = -math.inf
         self._cause = ""
         self._done: deque[tuple[float, float]] = deque(maxlen=400)
         self.expect_input()
@@ -42,16 +46,22 @@ class Health:
         self.bad += 1
         self._bad_at, self._cause = time.monotonic(), cause
 
+    def count_lost(self, count: int) -> None:
+        self.lost += count
+        self._lost_at = time.monotonic()
+
     def silence(self) -> float:
         return time.monotonic() - self._heard_at
 
     def verdict(self, settings: ImageNodeSettings, topic: str) -> tuple[int, str]:
         since = time.monotonic() - RECENT_SECONDS
+        recent = self._recent()
+        if self._lost_at > since:
+            return WARN if recent else ERROR, LOST_FRAMES
         if self.silence() > settings.input_timeout:
             if self._flowing:
                 return STALE, f"stale: no images on {topic} for {self.silence():.0f} s"
             return ERROR, f"no images on {topic}"
-        recent = self._recent()
         if self._bad_at > since:
             return WARN if recent else ERROR, f"bad frames: {self._cause}"
         if self._dropped_at > since:
@@ -68,8 +78,9 @@ class Health:
             "latency_ms": f"{1000 * self._latency():.1f}",
             "received_frames": self.received,
             "processed_frames": self.processed,
-            "dropped_frames": self.dropped + self.bad,
+            "dropped_frames": self.dropped + self.bad + self.lost,
             "bad_frames": self.bad,
+            "lost_frames": self.lost,
         }
 
     def _recent(self) -> list[tuple[float, float]]:

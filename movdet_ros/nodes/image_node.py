@@ -12,7 +12,7 @@ from movdet_ros.errors import InputError
 from movdet_ros.media.messages import OK, WARN
 from movdet_ros.node_settings import ImageNodeSettings
 from movdet_ros.nodes.conversions import MESSAGES
-from movdet_ros.nodes.health import Health
+from movdet_ros.nodes.health import LOST_FRAMES, Health
 from movdet_ros.nodes.images import ImageFeed, Picture
 from movdet_ros.nodes.managed import ManagedNode
 from movdet_ros.nodes.worker import Worker
@@ -76,12 +76,14 @@ class ImageNode(ManagedNode[S]):
         if feed is not self._feed:
             self._leave_feed()
         self._feed = feed
-        feed.listen(self._receive)
+        feed.listen(self)
         if self.health.silence() > self.settings.input_timeout:
             topics = ", ".join(feed.image_topics()) or "none"
+            hint = f"image topics with a publisher: {topics}"
+            if feed.has_publisher:
+                hint = f"its publisher is silent, or cannot reach this node; {hint}"
             self.get_logger().warning(
-                f"no images on {feed.topic}; image topics with a publisher: {topics}",
-                throttle_duration_sec=30,
+                f"no images on {feed.topic}; {hint}", throttle_duration_sec=30
             )
 
     def submit(self, picture: Picture, work: Callable[[Picture], None]) -> None:
@@ -111,12 +113,16 @@ class ImageNode(ManagedNode[S]):
         header = Header(stamp=self.get_clock().now().to_msg())
         self._diagnostics.publish(MESSAGES.diagnostics(header, [own, *self.further_statuses()]))
 
-    def _receive(self, picture: Picture) -> None:
+    def receive(self, picture: Picture) -> None:
         self._frame_id = picture.header.frame_id
         self.health.count_received()
         self.on_picture(picture)
 
+    def miss(self, count: int) -> None:
+        self.health.count_lost(count)
+        self.get_logger().warning(LOST_FRAMES, throttle_duration_sec=30)
+
     def _leave_feed(self) -> None:
         if self._feed:
-            self._feed.leave(self._receive)
+            self._feed.leave(self)
         self._feed = None

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable
-from typing import ClassVar
+from typing import Any, ClassVar, Protocol
 
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
@@ -36,7 +35,11 @@ class Picture:
             return self._frame
 
 
-Listener = Callable[[Picture], None]
+class Listener(Protocol):
+    def receive(self, picture: Picture) -> None: ...
+
+    def miss(self, count: int) -> None:
+        """The camera sent this many frames that never arrived whole."""
 
 
 class ImageFeed:
@@ -61,7 +64,7 @@ class ImageFeed:
         self._choices += [(CompressedImage, compressed), (CompressedImage, raw)] * (
             transport != "raw"
         )
-        self._subscription = MatchedSubscription(node, self._receive)
+        self._subscription = MatchedSubscription(node, self._receive, self._miss)
         self._decoder = ImageDecoder()
         self._listeners: list[Listener] = []
         self.topic = self._choices[0][1]
@@ -97,4 +100,8 @@ class ImageFeed:
     def _receive(self, message: Image | CompressedImage) -> None:
         picture = Picture(message, self._decoder)
         for listener in self._listeners:
-            listener(picture)
+            listener.receive(picture)
+
+    def _miss(self, event: Any) -> None:
+        for listener in self._listeners:
+            listener.miss(event.total_count_change)

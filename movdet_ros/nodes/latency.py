@@ -31,17 +31,9 @@ START_SECONDS = 120
 
 
 def measure_latency(
-    images: Sequence[np.ndarray],
-    rate: float,
-    settings: Configuration,
-    together: bool,
-    large_segment: bool,
+    images: Sequence[np.ndarray], rate: float, settings: Configuration, together: bool
 ) -> tuple[list[float], int]:
-    """Milliseconds per answered frame, and how many frames the detector or the tracker missed.
-
-    `large_segment` gives the camera shared memory that holds whole images. Fast DDS reads its
-    profile once, so call this in a fresh process.
-    """
+    """Milliseconds per answered frame, and how many frames the detector or the tracker missed."""
     os.environ.update(private_ros_environment())
     with ExitStack() as stack:
         file = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "parameters.yaml"
@@ -59,11 +51,6 @@ def measure_latency(
             )
             stack.callback(process.wait)
             stack.callback(process.terminate)
-        if large_segment:
-            profile = str(Path(__file__).with_name("large_segment.xml"))
-            os.environ.update(
-                FASTRTPS_DEFAULT_PROFILES_FILE=profile, FASTDDS_DEFAULT_PROFILES_FILE=profile
-            )
         rclpy.init(args=[])
         stack.callback(rclpy.try_shutdown)
         return _Probe().measure(images, rate)

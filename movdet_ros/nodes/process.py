@@ -16,6 +16,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from movdet_ros.errors import SettingsError
+from movdet_ros.nodes.dds_profile import enlarge_receive_buffers, suits_profile, use_profile
 from movdet_ros.nodes.detector import DetectorNode
 from movdet_ros.nodes.managed import ManagedNode
 from movdet_ros.nodes.overlay import OverlayNode
@@ -37,6 +38,8 @@ def running_nodes(names: Sequence[str], ros_arguments: Sequence[str]) -> Iterato
     for flag, file in itertools.pairwise(ros_arguments):
         if flag == "--params-file":
             check_parameter_file(Path(file))
+    if receives_by_udp := suits_profile():
+        use_profile()
     try:
         rclpy.init(args=["movdet", *ros_arguments], signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
@@ -45,6 +48,8 @@ def running_nodes(names: Sequence[str], ros_arguments: Sequence[str]) -> Iterato
     try:
         for name in names:
             nodes[name] = NODES[name]()
+        if receives_by_udp:
+            enlarge_receive_buffers()
         for node in nodes.values():
             node.autostart()
         yield nodes

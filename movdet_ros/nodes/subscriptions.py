@@ -12,14 +12,23 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
+# Its own module has another name on Humble.
+from rclpy.subscription import SubscriptionEventCallbacks
+
 DEPTH = 10
 
 
 class MatchedSubscription:
-    """Call `follow` regularly: publishers come and go."""
+    """Call `follow` regularly: publishers come and go. `on_lost` gets the middleware's event."""
 
-    def __init__(self, node: Node, callback: Callable[[Any], None]) -> None:
+    def __init__(
+        self,
+        node: Node,
+        callback: Callable[[Any], None],
+        on_lost: Callable[[Any], None] | None = None,
+    ) -> None:
         self._node, self._callback = node, callback
+        self._events = SubscriptionEventCallbacks(message_lost=on_lost)
         self._subscription: Any = None
         self._current: tuple[Any, str, ReliabilityPolicy] | None = None
         self.has_publisher = False
@@ -37,7 +46,9 @@ class MatchedSubscription:
         if wanted != self._current:
             self.close()
             qos = QoSProfile(depth=DEPTH, reliability=wanted[2])
-            self._subscription = self._node.create_subscription(kind, topic, self._callback, qos)
+            self._subscription = self._node.create_subscription(
+                kind, topic, self._callback, qos, event_callbacks=self._events
+            )
             self._current = wanted
         self.has_publisher = bool(offers)
 
