@@ -29,8 +29,8 @@
     background_memory: 20.0
     # Configure and activate at start, without a lifecycle manager.
     autostart: true
-    # auto takes image, or image/compressed when only that has a publisher. (one of auto, raw,
-    # compressed)
+    # auto takes image, or image/compressed if raw frames are missing or mostly lost. (one of
+    # auto, raw, compressed)
     transport: "auto"
     # Of the image subscription; auto matches the camera. (one of auto, reliable, best_effort)
     reliability: "auto"
@@ -98,8 +98,8 @@
     buffer_time: 1.0
     # Configure and activate at start, without a lifecycle manager.
     autostart: true
-    # auto takes image, or image/compressed when only that has a publisher. (one of auto, raw,
-    # compressed)
+    # auto takes image, or image/compressed if raw frames are missing or mostly lost. (one of
+    # auto, raw, compressed)
     transport: "auto"
     # Of the image subscription; auto matches the camera. (one of auto, reliable, best_effort)
     reliability: "auto"
@@ -224,8 +224,8 @@
   ros__parameters:
     # Configure and activate at start, without a lifecycle manager.
     autostart: true
-    # auto takes image, or image/compressed when only that has a publisher. (one of auto, raw,
-    # compressed)
+    # auto takes image, or image/compressed if raw frames are missing or mostly lost. (one of
+    # auto, raw, compressed)
     transport: "auto"
     # Of the image subscription; auto matches the camera. (one of auto, reliable, best_effort)
     reliability: "auto"

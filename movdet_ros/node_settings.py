@@ -22,7 +22,7 @@ class NodeSettings(Settings):
 class ImageNodeSettings(NodeSettings):
     transport: str = setting(
         "auto",
-        "auto takes image, or image/compressed when only that has a publisher.",
+        "auto takes image, or image/compressed if raw frames are missing or mostly lost.",
         choices=("auto", "raw", "compressed"),
     )
     reliability: str = setting(

@@ -1,5 +1,6 @@
 """Large images over DDS: the nodes' own profile, and what they say when frames are lost."""
 
+import array
 import os
 import time
 
@@ -7,6 +8,7 @@ import cv2
 import pytest
 from footage import ground
 from ros_rig import Rig, wait_until
+from sensor_msgs.msg import CompressedImage
 
 from movdet_ros.nodes import dds_profile
 from movdet_ros.nodes.dds_profile import PROFILE_VARIABLES, suits_profile
@@ -47,7 +49,7 @@ def test_a_profile_in_the_working_folder_is_left_alone(limit):
 
 
 @pytest.mark.skipif(not suits_profile(), reason="the rig's camera has the large segment")
-def test_frames_that_dds_loses_are_counted_and_the_cure_is_named():
+def test_frames_that_dds_loses_are_counted_and_then_taken_compressed():
     large = cv2.resize(ground(), (1920, 1080))
     with Rig() as rig:
         on_defaults = os.environ | {"FASTDDS_BUILTIN_TRANSPORTS": "DEFAULT"}
@@ -61,6 +63,11 @@ def test_frames_that_dds_loses_are_counted_and_the_cure_is_named():
         rig.ask(ground())
         wait_until(lambda: "Large images" in nodes.log)
         health = rig.await_health("tracker")
+
+        compressed = rig.publisher(CompressedImage, "image/compressed", reliable=False)
+        data = array.array("B", cv2.imencode(".jpg", large)[1].tobytes())
+        compressed.publish(CompressedImage(header=rig.next_header(), format="jpeg", data=data))
+        rig.answer("tracks", rig.stamp)
     assert health["level"] == "1" and "lost on the way" in health["message"]
     assert int(health["lost_frames"]) > 0
     assert int(health["processed_frames"]) + int(health["dropped_frames"]) == 42

@@ -12,7 +12,7 @@ from movdet_ros.node_settings import ImageNodeSettings
 
 RECENT_SECONDS = 3.0
 LOST_FRAMES = (
-    "frames are lost on the way from the camera: make it reliable or compressed, "
+    "frames are lost on the way from the camera: set net.core.rmem_max to 33554432 and restart, "
     "or see 'Large images' in docs/deployment.md"
 )
 

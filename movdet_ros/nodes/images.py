@@ -15,6 +15,9 @@ from movdet_ros.media.footage import NANOSECONDS
 from movdet_ros.nodes.conversions import stamp_of
 from movdet_ros.nodes.subscriptions import MatchedSubscription, publishers_of
 
+# By how many the reports of loss must outnumber the frames that arrive. An outage is one report.
+LOSSY = 10
+
 
 class Picture:
     """A received image. It is decoded when a worker first asks, so a dropped one costs nothing."""
@@ -67,6 +70,8 @@ class ImageFeed:
         self._subscription = MatchedSubscription(node, self._receive, self._miss)
         self._decoder = ImageDecoder()
         self._listeners: list[Listener] = []
+        self._losses = 0
+        self._is_lossy = False
         self.topic = self._choices[0][1]
 
     @property
@@ -77,8 +82,13 @@ class ImageFeed:
         """Call regularly: it also follows the camera's transport and reliability."""
         if listener not in self._listeners:
             self._listeners.append(listener)
-        offered = (choice for choice in self._choices if publishers_of(self._node, *choice))
+        # Compressed frames are small enough to get through where raw ones do not.
+        choices = self._choices[::-1] if self._is_lossy else self._choices
+        offered = (choice for choice in choices if publishers_of(self._node, *choice))
+        known = self.topic
         kind, self.topic = next(offered, self._choices[0])
+        if self._is_lossy and self.topic != known:
+            self._node.get_logger().info(f"taking images from {self.topic}")
         self._subscription.follow(kind, self.topic, self._reliability)
 
     def leave(self, listener: Listener) -> None:
@@ -98,10 +108,13 @@ class ImageFeed:
         ]
 
     def _receive(self, message: Image | CompressedImage) -> None:
+        self._losses = max(self._losses - 1, 0)
         picture = Picture(message, self._decoder)
         for listener in self._listeners:
             listener.receive(picture)
 
     def _miss(self, event: Any) -> None:
+        self._losses += 1
+        self._is_lossy |= self._losses >= LOSSY
         for listener in self._listeners:
             listener.miss(event.total_count_change)
