@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -152,6 +154,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # By default torch's idle threads spin for milliseconds, on cores that other nodes need.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Python's last collections would walk all of torch's objects, and delay Ctrl-C by a second.
+    atexit.register(gc.freeze)
     try:
         from movdet_ros import commands
 
