@@ -1,4 +1,7 @@
 import math
+import os
+import subprocess
+import sys
 
 import cv2
 import numpy as np
@@ -92,3 +95,20 @@ def test_misuse_is_explained():
     tracker.init(ground(), walk(0))
     with pytest.raises(InputError, match="size"):
         tracker.update(ground()[:100])
+
+
+def test_boxes_do_not_depend_on_the_number_of_blas_threads():
+    code = """
+from movdet_ros import create_tracker
+from movdet_ros.media.scene import Scene
+scene, tracker = Scene(), create_tracker("default")
+tracker.init(scene.render(1), scene.truth(1)[0].box)
+print([tuple(tracker.update(scene.render(number)).box) for number in range(2, 40)])
+"""
+    one, several = (
+        subprocess.check_output(
+            [sys.executable, "-c", code], env=os.environ | {"OPENBLAS_NUM_THREADS": count}
+        )
+        for count in "14"
+    )
+    assert one == several

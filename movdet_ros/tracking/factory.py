@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
+
+from threadpoolctl import threadpool_limits
 
 from movdet_ros.networks.compute import ComputeSettings
 from movdet_ros.settings import setting
@@ -69,6 +72,7 @@ class TrackerSettings(ComputeSettings):
 
 
 def build_tracker(settings: TrackerSettings) -> Tracker:
+    _use_one_blas_thread()
     name, *parts = settings.tracker.split("-")
     gate: Gate | None = None
     if "o" in parts:
@@ -81,6 +85,12 @@ def build_tracker(settings: TrackerSettings) -> Tracker:
         deformation = DeformationGate(settings.deformation_gate, probe)
     assist = MotionAssist(settings.motion_assist) if "m" in parts else None
     return Tracker(_build_filter(name, settings), gate, deformation, assist)
+
+
+@cache
+def _use_one_blas_thread() -> None:
+    """A pool rounds sums by its size, so tracks would depend on the cores. It is slower, too."""
+    threadpool_limits(1, "blas")
 
 
 def _build_filter(name: str, settings: TrackerSettings) -> Filter:
