@@ -52,6 +52,7 @@ def test_soak():
     print("received:", {name: row["received_frames"] for name, row in health.items()})
     print("dropped:", {name: row["dropped_frames"] for name, row in health.items()})
     print("memory in MB:", *(round(value) for value in memory))
+    assert health["tracker"]["received_frames"] == str(TOTAL)
     for row in health.values():
         assert int(row["processed_frames"]) + int(row["dropped_frames"]) == TOTAL
     assert answered == int(health["tracker"]["processed_frames"]) and tracked > TOTAL / 2

@@ -61,7 +61,6 @@ def test_bearings_and_positions_on_a_scene_with_known_depth(scene):
                 else (1000 * metres * ~holes).astype(np.uint16)
             )
             image = rig.image(scene.render(number))
-            depth = depth if number < 57 else np.ascontiguousarray(depth[::2, ::2])
             depths.publish(Image(header=image.header, **image_fields(depth, encoding)))
             tracks = rig.ask(image)
             for truth in scene.truth(number) * (number in (56, 62)):
