@@ -6,13 +6,13 @@ from footage import CAMERA_PROFILE
 from hypothesis import settings
 
 from movdet_ros.media.scene import Scene
-from movdet_ros.nodes.dds_profile import PROFILE_VARIABLES, suits_profile
+from movdet_ros.nodes.dds_profile import suits_profile, use_profile
 from movdet_ros.nodes.isolation import private_ros_environment
 
 os.environ.update(private_ros_environment(), HF_HUB_DISABLE_TELEMETRY="1")
 if not suits_profile():
     # What docs/deployment.md tells the user of such a machine to do.
-    os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(CAMERA_PROFILE)))
+    use_profile(CAMERA_PROFILE)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

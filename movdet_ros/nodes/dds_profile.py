@@ -32,9 +32,9 @@ def suits_profile() -> bool:
     return has_room and not is_configured
 
 
-def use_profile() -> None:
+def use_profile(file: Path = PROFILE) -> None:
     """Call before `rclpy.init`."""
-    os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(PROFILE)))
+    os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(file)))
 
 
 def enlarge_receive_buffers() -> None:

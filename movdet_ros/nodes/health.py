@@ -9,11 +9,12 @@ from collections import deque
 
 from movdet_ros.media.messages import ERROR, OK, STALE, WARN
 from movdet_ros.node_settings import ImageNodeSettings
+from movdet_ros.nodes.dds_profile import WANTED_BUFFER
 
 RECENT_SECONDS = 3.0
 LOST_FRAMES = (
-    "frames are lost on the way from the camera: set net.core.rmem_max to 33554432 and restart, "
-    "or see 'Large images' in docs/deployment.md"
+    f"frames are lost on the way from the camera: set net.core.rmem_max to {WANTED_BUFFER} "
+    "and restart, or see 'Large images' in docs/deployment.md"
 )
 
 
