@@ -47,8 +47,8 @@ setup(
     extras_require={"detr": ["transformers", "timm"], "test": ["pytest", "hypothesis"]},
     entry_points={
         "console_scripts": [
-            f"movdet = {NAME}.cli:main",
-            *(f"{node} = {NAME}.cli:{node}" for node in NODES),
+            f"movdet = {NAME}.cli.main:main",
+            *(f"{node} = {NAME}.cli.main:{node}" for node in NODES),
         ]
     },
 )

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from movdet_ros.api import create_detector, create_tracker
-    from movdet_ros.boxes import Box, Detection
-    from movdet_ros.errors import MovdetError
+    from movdet_ros.core.boxes import Box, Detection
+    from movdet_ros.core.errors import MovdetError
+    from movdet_ros.core.state import TrackState
     from movdet_ros.pipeline import Pipeline
-    from movdet_ros.tracking.state import TrackState
 
 __version__ = "0.1.0"
 __all__ = [
@@ -23,11 +23,11 @@ __all__ = [
     "create_tracker",
 ]
 _HOMES = {
-    "Box": "boxes",
-    "Detection": "boxes",
-    "MovdetError": "errors",
+    "Box": "core.boxes",
+    "Detection": "core.boxes",
+    "MovdetError": "core.errors",
     "Pipeline": "pipeline",
-    "TrackState": "tracking.state",
+    "TrackState": "core.state",
     "create_detector": "api",
     "create_tracker": "api",
 }

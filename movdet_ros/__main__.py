@@ -1,5 +1,5 @@
 import sys
 
-from movdet_ros.cli import main
+from movdet_ros.cli.main import main
 
 sys.exit(main())

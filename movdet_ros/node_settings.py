@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from movdet_ros.core.settings import Settings, setting
 from movdet_ros.detection.settings import DetectorSettings
-from movdet_ros.settings import Settings, setting
 from movdet_ros.tracking.manager_settings import ManagerSettings
 
 S = TypeVar("S", bound=Settings)

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from movdet_ros.errors import SettingsError
+from movdet_ros.core.errors import SettingsError
+from movdet_ros.core.settings import nearest_hint
+from movdet_ros.core.text_files import read_text
 from movdet_ros.node_settings import (
     NODE_SETTINGS,
     DetectorNodeSettings,
@@ -18,8 +20,6 @@ from movdet_ros.node_settings import (
     TrackerNodeSettings,
     with_overrides,
 )
-from movdet_ros.settings import nearest_hint
-from movdet_ros.text_files import read_text
 
 MARKER = "ros__parameters"
 MAX_BYTES = 1 << 20

@@ -4,31 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from movdet_ros.boxes import Detection
+from movdet_ros.core.clock import StreamClock
+from movdet_ros.core.errors import InputError
+from movdet_ros.core.frame import Frame, as_bgr
+from movdet_ros.core.reports import PipelineResult
 from movdet_ros.detection.factory import build_detector
 from movdet_ros.detection.settings import DetectorSettings
-from movdet_ros.errors import InputError
-from movdet_ros.frames import Frame, as_bgr
-from movdet_ros.stream_clock import StreamClock
 from movdet_ros.tracking.factory import build_tracker
 from movdet_ros.tracking.manager import TrackManager
 from movdet_ros.tracking.manager_settings import ManagerSettings
-from movdet_ros.tracking.track import TrackReport
-
-
-@dataclass(frozen=True)
-class PipelineResult:
-    """`tracks` are confirmed and followed; `lost` ones are still being searched for."""
-
-    detections: list[Detection]
-    tracks: list[TrackReport]
-    lost: list[TrackReport]
 
 
 class Pipeline:

@@ -14,9 +14,9 @@ ROS_IMPORT = re.compile(r"^\s*(from|import) (rclpy|cv_bridge|\w+_(msgs|srvs|inte
 WITHOUT_ROS = """
 import sys
 sys.modules.update(dict.fromkeys(["rclpy", "cv_bridge", "sensor_msgs", "vision_msgs"]))
-import movdet_ros.cli
+import movdet_ros.cli.main
 assert movdet_ros.__file__.startswith(sys.argv[1])
-sys.exit(movdet_ros.cli.main(sys.argv[2:]))
+sys.exit(movdet_ros.cli.main.main(sys.argv[2:]))
 """
 
 

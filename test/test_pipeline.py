@@ -4,7 +4,7 @@ import pytest
 from footage import RATE, frame_with, ground, noisy, walk, walk_frames
 
 from movdet_ros import Box, Pipeline
-from movdet_ros.errors import InputError
+from movdet_ros.core.errors import InputError
 
 
 def tracks_of(frames, rate=RATE):

@@ -8,7 +8,7 @@ import pytest
 from footage import noisy, read_video
 
 from movdet_ros import Box, Pipeline, create_detector
-from movdet_ros.cli import main
+from movdet_ros.cli.main import main
 
 
 def evaluate(out, *arguments):
@@ -35,7 +35,7 @@ def test_the_default_detector_on_the_pairs(data, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["multi/PETS09-S2L1", "multi/MOT16-11", "otb/Car4", "still/kitti00"]
+    "name", ["multi/PETS09-S2L1", "travel/MOT16-11", "otb/Car4", "still/kitti00"]
 )
 def test_a_real_frame_under_noise_exposure_or_a_shift_gives_nothing(data, name):
     image = cv2.VideoCapture(str(data / name / "video.mp4")).read()[1]

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from movdet_ros.errors import MovdetError, SettingsError
+from movdet_ros.core.errors import MovdetError, SettingsError
 from movdet_ros.node_settings import NODE_SETTINGS
 from movdet_ros.parameter_file import load_configuration, read_parameter_file
 

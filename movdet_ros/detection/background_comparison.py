@@ -9,7 +9,14 @@ import numpy as np
 import torch
 from numba import njit
 
-from movdet_ros.camera_motion import (
+from movdet_ros.detection.camera_watch import CameraWatch
+from movdet_ros.detection.difference import NEIGHBOURS, PixelChange, largest_channel
+from movdet_ros.detection.feature_change import feature_change
+from movdet_ros.detection.parallax import PairGeometry
+from movdet_ros.detection.silhouettes import Comparison, Silhouettes, find_silhouettes
+from movdet_ros.detection.view import View, shallow_features
+from movdet_ros.motion.background import Background
+from movdet_ros.motion.camera_motion import (
     QUICK,
     THOROUGH,
     CameraMotion,
@@ -17,13 +24,6 @@ from movdet_ros.camera_motion import (
     is_still,
     warped,
 )
-from movdet_ros.detection.background import Background
-from movdet_ros.detection.camera_watch import CameraWatch
-from movdet_ros.detection.difference import NEIGHBOURS, PixelChange, largest_channel
-from movdet_ros.detection.feature_change import feature_change
-from movdet_ros.detection.parallax import PairGeometry
-from movdet_ros.detection.silhouettes import Comparison, Silhouettes, find_silhouettes
-from movdet_ros.detection.view import View, shallow_features
 from movdet_ros.networks.backbones import Backbone
 
 READY_SECONDS, YOUNG_SECONDS = 0.12, 2.8

@@ -4,37 +4,15 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterable
 
 import numpy as np
 
-from movdet_ros.boxes import Detection
+from movdet_ros.core.analysis import Analysis
+from movdet_ros.core.boxes import Detection
+from movdet_ros.core.errors import InputError
+from movdet_ros.core.frame import Frame
 from movdet_ros.detection.settings import DetectorSettings
-from movdet_ros.errors import InputError
-from movdet_ros.frames import Frame
-
-
-class Maps(NamedTuple):
-    """The method's stages as maps in [0, 1] that span the frame."""
-
-    moving_area: np.ndarray
-    colour: np.ndarray
-    location: np.ndarray
-    target: np.ndarray
-
-
-def _no_maps() -> Maps:
-    return Maps(*np.zeros((4, 16, 16), np.float32))
-
-
-@dataclass(frozen=True)
-class Analysis:
-    """Detections, best first. `maps` is computed only if it is called."""
-
-    detections: list[Detection]
-    maps: Callable[[], Maps] = _no_maps
 
 
 class Detector(ABC):

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from movdet_ros.boxes import Box
+from movdet_ros.core.boxes import Box
+from movdet_ros.core.colours import COLOUR_BINS, colour_bins
 from movdet_ros.detection.extents import mask_extent, side_by_side, without_specks
 from movdet_ros.detection.view import CELL
-from movdet_ros.probability import COLOUR_BINS, colour_bins
 
 MOST_BLOBS = 16
 WEAKEST = 0.35  # Of the strongest peak.

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from movdet_ros.camera_motion import CameraMotion, corner_shifts
+from movdet_ros.motion.camera_motion import CameraMotion, corner_shifts
 
 FEWEST_POINTS = 16
 STILL_PIXELS, OFF_PLANE_PIXELS = 0.3, 0.7

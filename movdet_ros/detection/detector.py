@@ -12,11 +12,12 @@ from functools import partial
 import cv2
 import numpy as np
 
-from movdet_ros.boxes import Detection
-from movdet_ros.camera_motion import CameraMotion, estimate_large_motion, estimate_motion
+from movdet_ros.core.analysis import Analysis
+from movdet_ros.core.boxes import Detection
+from movdet_ros.core.frame import Frame
 from movdet_ros.detection import motion_map
 from movdet_ros.detection.background_comparison import BackgroundComparison
-from movdet_ros.detection.base import Analysis, Detector
+from movdet_ros.detection.base import Detector
 from movdet_ros.detection.box_fitting import fit_blobs
 from movdet_ros.detection.camera_watch import CameraWatch
 from movdet_ros.detection.difference import aligned, pixel_change
@@ -25,7 +26,7 @@ from movdet_ros.detection.maps import maps_of_blobs, maps_of_silhouettes
 from movdet_ros.detection.parallax import PairGeometry
 from movdet_ros.detection.settings import DetectorSettings
 from movdet_ros.detection.view import View
-from movdet_ros.frames import Frame
+from movdet_ros.motion.camera_motion import CameraMotion, estimate_large_motion, estimate_motion
 from movdet_ros.networks.backbones import load_backbone, load_quick_resnet
 
 # The least change in grey levels. A stream can wait for clearer evidence than one pair can.

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from movdet_ros.camera_motion import warped
 from movdet_ros.detection.view import pooled
+from movdet_ros.motion.camera_motion import warped
 
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 RELIT_LEVELS = 6

@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from movdet_ros.boxes import Box
+from movdet_ros.core.boxes import Box
 
 FRINGE = 0.0075  # The share of a mask that is left out on each side.
 WAIST = 0.55

@@ -9,6 +9,6 @@ from movdet_ros.detection.settings import DetectorSettings
 def build_detector(settings: DetectorSettings) -> Detector:
     # Imported here, so that a process without a detector never loads torch.
     from movdet_ros.detection.detector import MotionDetector
-    from movdet_ros.detection.paper import PaperDetector
+    from movdet_ros.papers.detector import PaperDetector
 
     return PaperDetector(settings) if settings.preset == "paper" else MotionDetector(settings)

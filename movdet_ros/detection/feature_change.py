@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from movdet_ros.camera_motion import is_still
 from movdet_ros.detection.view import CELL, on_cells
+from movdet_ros.motion.camera_motion import is_still
 from movdet_ros.networks.replay import Replayed
 
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from movdet_ros.detection.base import Maps
+from movdet_ros.core.analysis import Maps
+from movdet_ros.core.colours import colour_bins
 from movdet_ros.detection.box_fitting import Blob
 from movdet_ros.detection.silhouettes import Silhouettes
 from movdet_ros.detection.view import View
-from movdet_ros.probability import colour_bins, colour_probability
+from movdet_ros.papers.probability import colour_probability
 
 
 def maps_of_blobs(view: View, blobs: list[Blob]) -> Maps:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from movdet_ros.core.frame import Frame
 from movdet_ros.detection.distinctness import distinctness
 from movdet_ros.detection.view import STRIDES, View, on_cells, pooled
-from movdet_ros.frames import Frame
 from movdet_ros.networks.backbones import Backbone
 from movdet_ros.networks.dinov2 import PATCH
 

@@ -7,15 +7,15 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from movdet_ros.boxes import Box
-from movdet_ros.camera_motion import (
+from movdet_ros.core.boxes import Box
+from movdet_ros.detection.camera_watch import FEWEST_POINTS, OFF_PLANE_PIXELS, STILL_PIXELS
+from movdet_ros.motion.camera_motion import (
     CameraMotion,
     Effort,
     corner_shifts,
     matched_points,
     transformed,
 )
-from movdet_ros.detection.camera_watch import FEWEST_POINTS, OFF_PLANE_PIXELS, STILL_PIXELS
 
 ON_TARGET = Effort(corners=30, levels=3, both_ways=True)
 FEWEST_ON_TARGET, FEWEST_FOR_A_SHIFT = 8, 5

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from movdet_ros.boxes import Box
-from movdet_ros.errors import SettingsError
+from movdet_ros.core.boxes import Box
+from movdet_ros.core.errors import SettingsError
+from movdet_ros.core.settings import Settings, setting
 from movdet_ros.networks.compute import ComputeSettings
-from movdet_ros.settings import Settings, setting
 
 PRESETS = ("default", "accurate", "paper")
 PAPER_FEATURE = "(raw|hog|layer3|layer14|conv5_3)"

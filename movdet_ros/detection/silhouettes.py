@@ -8,10 +8,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from movdet_ros.boxes import Box, enclosing
+from movdet_ros.core.boxes import Box, enclosing
+from movdet_ros.core.colours import colour_bins, histogram
 from movdet_ros.detection.difference import NEIGHBOURS, PixelChange
 from movdet_ros.detection.extents import side_by_side
-from movdet_ros.probability import colour_bins, colour_probability, histogram
+from movdet_ros.papers.probability import colour_probability
 
 FEWEST_PIXELS, THINNEST, SPARSEST = 16, 4, 0.12
 # The mean evidence that a silhouette needs. Over many pixels, less is convincing.

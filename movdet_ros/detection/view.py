@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import torch
 
-from movdet_ros.frames import Frame
+from movdet_ros.core.frame import Frame
 from movdet_ros.networks.backbones import Backbone
 
 WORKING_PIXELS = 320 * 256

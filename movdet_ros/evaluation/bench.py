@@ -16,16 +16,16 @@ import numpy as np
 import psutil
 import torch
 
-from movdet_ros.boxes import Detection
+from movdet_ros.core.boxes import Detection
+from movdet_ros.core.errors import SettingsError
+from movdet_ros.core.frame import Frame
 from movdet_ros.detection.factory import build_detector
-from movdet_ros.errors import SettingsError
 from movdet_ros.evaluation.hardware import describe_hardware
 from movdet_ros.evaluation.mot_sequences import MotSequence, find_mot_sequences
 from movdet_ros.evaluation.report import Section, Table, write_report, write_results
 from movdet_ros.evaluation.stream_peers import CsrtPerTarget, Mog2Chain
 from movdet_ros.evaluation.timing import Stopwatch, opencv_unrestrained
 from movdet_ros.evaluation.tracking_runs import make_tracker
-from movdet_ros.frames import Frame
 from movdet_ros.media.scene import FRAMES, RATE, Crowd, Scene
 from movdet_ros.networks.architectures import vgg16_stages
 from movdet_ros.networks.device import choose_placement

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from movdet_ros.boxes import Box
+from movdet_ros.core.boxes import Box
 from movdet_ros.evaluation.detection_methods import Method
 from movdet_ros.evaluation.hardware import describe_hardware
 from movdet_ros.evaluation.metrics import Curves

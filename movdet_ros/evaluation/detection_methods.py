@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from movdet_ros.boxes import Box
+from movdet_ros.core.boxes import Box
+from movdet_ros.core.frame import Frame
 from movdet_ros.detection.base import Detector
 from movdet_ros.detection.factory import build_detector
-from movdet_ros.detection.paper import Features, PaperDetector
 from movdet_ros.detection.settings import DetectorSettings
 from movdet_ros.evaluation import detection_peers as peers
-from movdet_ros.frames import Frame
+from movdet_ros.papers.detector import Features, PaperDetector
 
 
 class Column(NamedTuple):

@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 import torch
 
-from movdet_ros.boxes import Box
-from movdet_ros.camera_motion import estimate_motion
+from movdet_ros.core.boxes import Box
+from movdet_ros.core.errors import MovdetError, WeightsError
 from movdet_ros.detection.base import Detector
 from movdet_ros.detection.difference import covered
-from movdet_ros.errors import MovdetError, WeightsError
+from movdet_ros.motion.camera_motion import estimate_motion
 
 LONGEST_SIDE = 400
 DETR, DETR_REVISION = "facebook/detr-resnet-50", "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"

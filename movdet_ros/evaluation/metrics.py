@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from movdet_ros.boxes import Box
+from movdet_ros.core.boxes import Box
 
 OVERLAP_THRESHOLDS = np.linspace(0, 1, 21)
 PIXEL_THRESHOLDS = np.arange(51)

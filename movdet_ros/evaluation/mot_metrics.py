@@ -8,7 +8,7 @@ import statistics
 import motmetrics
 import numpy as np
 
-from movdet_ros.boxes import overlaps
+from movdet_ros.core.boxes import overlaps
 from movdet_ros.evaluation.mot_sequences import Labelled, MotSequence
 from movdet_ros.tracking.association import assign
 

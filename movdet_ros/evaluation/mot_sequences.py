@@ -7,13 +7,13 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from movdet_ros.boxes import Box
-from movdet_ros.errors import InputError
+from movdet_ros.core.boxes import Box
+from movdet_ros.core.errors import InputError
+from movdet_ros.core.text_files import read_text
 from movdet_ros.evaluation.annotations import Row, box_of, read_rows
 from movdet_ros.evaluation.sequences import footage_in
 from movdet_ros.media.footage import Footage
 from movdet_ros.media.sources import VIDEO_SUFFIXES, files_in, open_video
-from movdet_ros.text_files import read_text
 
 NO_IDENTITY = -1
 Labelled = list[tuple[int, Box]]

@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from movdet_ros.boxes import Box
-from movdet_ros.errors import InputError, SettingsError
+from movdet_ros.core.boxes import Box
+from movdet_ros.core.errors import InputError, SettingsError
+from movdet_ros.core.settings import nearest_hint
 from movdet_ros.evaluation.annotations import BOX_COLUMNS, Row, box_of, read_rows
 from movdet_ros.evaluation.sequences import Sequence, find_sequences
 from movdet_ros.media.files import write_text
-from movdet_ros.settings import nearest_hint
 
 COLUMNS = ("sequence", "first", "second")
 

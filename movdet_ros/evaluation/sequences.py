@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from movdet_ros.boxes import Box
-from movdet_ros.errors import InputError
+from movdet_ros.core.boxes import Box
+from movdet_ros.core.errors import InputError
+from movdet_ros.core.text_files import read_text
 from movdet_ros.evaluation.annotations import BOX_COLUMNS, Row, box_of, read_rows
 from movdet_ros.media.footage import Footage
 from movdet_ros.media.sources import VIDEO_SUFFIXES, files_in, images_in, open_images, open_video
-from movdet_ros.text_files import read_text
 
 TRUTH_NAME = re.compile(r"groundtruth(?P<otb>_rect)?(\.(?P<target>\d+))?\.txt", re.I)
 FRAME_FOLDERS = ("img", "img1", "color", ".")

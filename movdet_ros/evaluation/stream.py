@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from movdet_ros.errors import InputError
+from movdet_ros.core.errors import InputError
 from movdet_ros.evaluation.hardware import describe_hardware
 from movdet_ros.evaluation.mot_metrics import score_stream
 from movdet_ros.evaluation.mot_sequences import Labelled, MotSequence

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from movdet_ros.boxes import Box, overlaps
+from movdet_ros.core.boxes import Box, overlaps
 from movdet_ros.evaluation.tracking_peers import OpenCvTracker
 from movdet_ros.tracking.association import assign
 

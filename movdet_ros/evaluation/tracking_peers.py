@@ -5,8 +5,8 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from movdet_ros.boxes import Box
-from movdet_ros.errors import SettingsError
+from movdet_ros.core.boxes import Box
+from movdet_ros.core.errors import SettingsError
 
 OPENCV_TRACKERS = {
     "opencv-csrt": "TrackerCSRT_create",

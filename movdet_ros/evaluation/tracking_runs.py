@@ -13,14 +13,14 @@ from pathlib import Path
 import cv2
 
 from movdet_ros import __version__
-from movdet_ros.boxes import Box
-from movdet_ros.errors import InputError
+from movdet_ros.core.boxes import Box
+from movdet_ros.core.errors import InputError
+from movdet_ros.core.state import TrackerResult
 from movdet_ros.evaluation.sequences import Sequence
 from movdet_ros.evaluation.timing import opencv_unrestrained
 from movdet_ros.evaluation.tracking_peers import OpenCvTracker
 from movdet_ros.media.files import write_text
 from movdet_ros.tracking.factory import TrackerSettings, build_tracker
-from movdet_ros.tracking.state import TrackerResult
 from movdet_ros.tracking.tracker import Tracker
 
 FORMAT_VERSION = 1

@@ -11,9 +11,9 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
+from movdet_ros.core.reports import PipelineResult
 from movdet_ros.media.footage import NANOSECONDS, Shot
 from movdet_ros.media.messages import Messages
-from movdet_ros.pipeline import PipelineResult
 
 VISION_MSGS = {
     "Point2D": "float64 x; float64 y",

@@ -11,7 +11,7 @@ from typing import Any
 from rosbags.rosbag2 import Reader
 from rosbags.typesys import Stores, get_typestore
 
-from movdet_ros.errors import InputError
+from movdet_ros.core.errors import InputError
 from movdet_ros.media.decoding import IMAGE_TYPES, ImageDecoder
 from movdet_ros.media.footage import NANOSECONDS, Footage, Shot
 

@@ -13,8 +13,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from movdet_ros.errors import InputError
-from movdet_ros.frames import check_size
+from movdet_ros.core.errors import InputError
+from movdet_ros.core.frame import check_size
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 # OpenCV names a Bayer pattern by its second row, ROS by its first.

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from movdet_ros.boxes import Box
-from movdet_ros.detection.base import Analysis
-from movdet_ros.frames import Frame
-from movdet_ros.tracking.state import TrackState
+from movdet_ros.core.analysis import Analysis
+from movdet_ros.core.boxes import Box
+from movdet_ros.core.frame import Frame
+from movdet_ros.core.state import TrackState
 
 STATE_COLOURS = {
     TrackState.TRACKING: (80, 220, 60),

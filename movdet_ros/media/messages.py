@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from movdet_ros.boxes import Box, Detection
-from movdet_ros.geometry import Place
-from movdet_ros.tracking.state import TrackState
-from movdet_ros.tracking.track import TrackReport
+from movdet_ros.core.boxes import Box, Detection
+from movdet_ros.core.camera import Place
+from movdet_ros.core.reports import TrackReport
+from movdet_ros.core.state import TrackState
 
 CLASS_ID = "moving"
 OK, WARN, ERROR, STALE = range(4)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from movdet_ros.tracking.track import TrackReport
+from movdet_ros.core.reports import TrackReport
 
 
 def mot_lines(number: int, tracks: Iterable[TrackReport]) -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from movdet_ros.boxes import Box
+from movdet_ros.core.boxes import Box
 from movdet_ros.media.footage import Footage, Shot, stamp_at
 
 WIDTH, HEIGHT = 640, 480

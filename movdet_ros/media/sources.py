@@ -12,8 +12,8 @@ from pathlib import Path
 
 import cv2
 
-from movdet_ros.errors import InputError
-from movdet_ros.frames import check_size
+from movdet_ros.core.errors import InputError
+from movdet_ros.core.frame import check_size
 from movdet_ros.media.decoding import ImageDecoder
 from movdet_ros.media.footage import Footage, Shot, stamp_at
 from movdet_ros.media.scene import Scene

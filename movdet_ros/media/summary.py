@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from movdet_ros.tracking.state import TrackState
+from movdet_ros.core.state import TrackState
 
 LISTED = 10
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from movdet_ros.errors import InputError
+from movdet_ros.core.errors import InputError
 
 RATE_FROM_FRAMES = 5
 MAX_SIDE = 4096

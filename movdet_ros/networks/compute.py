@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from movdet_ros.settings import Settings, setting
+from movdet_ros.core.settings import Settings, setting
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from llvmlite.binding import get_host_cpu_features
 
-from movdet_ros.errors import SettingsError
+from movdet_ros.core.errors import SettingsError
 from movdet_ros.networks.compute import ComputeSettings
 
 # LLVM's names. Emulated bfloat16 is slower than float32, and emulated int8 sums can overflow.

@@ -13,7 +13,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 
-from movdet_ros.errors import WeightsError
+from movdet_ros.core.errors import WeightsError
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, Detection2DArray
 
-from movdet_ros.boxes import Box, Detection
+from movdet_ros.core.boxes import Box, Detection
 from movdet_ros.media.footage import NANOSECONDS
 from movdet_ros.media.messages import Messages
 

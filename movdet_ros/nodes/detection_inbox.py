@@ -6,7 +6,7 @@ import time
 from collections import deque
 from typing import NamedTuple
 
-from movdet_ros.boxes import Detection
+from movdet_ros.core.boxes import Detection
 
 KEPT = 256
 

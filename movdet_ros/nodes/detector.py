@@ -7,6 +7,7 @@ from typing import Any
 from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2DArray
 
+from movdet_ros.core.clock import StreamClock
 from movdet_ros.detection.base import Detector
 from movdet_ros.detection.factory import build_detector
 from movdet_ros.media.drawing import draw_maps
@@ -14,7 +15,6 @@ from movdet_ros.node_settings import DetectorNodeSettings
 from movdet_ros.nodes.conversions import MESSAGES, image_message
 from movdet_ros.nodes.image_node import OUTPUT_DEPTH, ImageNode
 from movdet_ros.nodes.images import Picture
-from movdet_ros.stream_clock import StreamClock
 
 
 class DetectorNode(ImageNode[DetectorNodeSettings]):

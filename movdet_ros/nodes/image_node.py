@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from std_msgs.msg import Header
 
-from movdet_ros.errors import InputError
+from movdet_ros.core.errors import InputError
 from movdet_ros.media.messages import OK, WARN
 from movdet_ros.node_settings import ImageNodeSettings
 from movdet_ros.nodes.conversions import MESSAGES

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Protocol
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
 
-from movdet_ros.frames import Frame
+from movdet_ros.core.frame import Frame
 from movdet_ros.media.decoding import IMAGE_TYPES, ImageDecoder
 from movdet_ros.media.footage import NANOSECONDS
 from movdet_ros.nodes.conversions import stamp_of

@@ -21,7 +21,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
-from movdet_ros.errors import MovdetError
+from movdet_ros.core.errors import MovdetError
 from movdet_ros.media.footage import NANOSECONDS, stamp_at
 from movdet_ros.nodes.conversions import connected_nodes, image_message, stamp_of
 from movdet_ros.nodes.isolation import private_ros_environment

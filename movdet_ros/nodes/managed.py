@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
-from movdet_ros.errors import MovdetError
+from movdet_ros.core.errors import MovdetError
 from movdet_ros.node_settings import NodeSettings
 from movdet_ros.nodes.parameters import Parameters
 

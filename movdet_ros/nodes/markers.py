@@ -10,9 +10,9 @@ from geometry_msgs.msg import Point, Vector3
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from movdet_ros.geometry import Place
+from movdet_ros.core.camera import Place
+from movdet_ros.core.reports import TrackReport
 from movdet_ros.media.drawing import STATE_COLOURS
-from movdet_ros.tracking.track import TrackReport
 
 RAY_METRES = 1.0
 LIFETIME_SECONDS = 2

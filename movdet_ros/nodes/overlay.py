@@ -10,7 +10,8 @@ from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2DArray
 
-from movdet_ros.errors import SettingsError
+from movdet_ros.core.errors import SettingsError
+from movdet_ros.core.state import TrackState
 from movdet_ros.media.drawing import Mark, Painter
 from movdet_ros.media.files import free_name
 from movdet_ros.media.video_writer import VideoWriter
@@ -19,7 +20,6 @@ from movdet_ros.nodes.conversions import box_of, image_message, stamp_of, status
 from movdet_ros.nodes.image_node import ImageNode
 from movdet_ros.nodes.images import Picture
 from movdet_ros.nodes.subscriptions import MatchedSubscription
-from movdet_ros.tracking.state import TrackState
 
 KEPT_PICTURES = 15
 

@@ -14,9 +14,9 @@ from rcl_interfaces.msg import (
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from movdet_ros.errors import MovdetError
+from movdet_ros.core.errors import MovdetError
+from movdet_ros.core.settings import Settings, Spec
 from movdet_ros.node_settings import is_ros_parameter, with_overrides
-from movdet_ros.settings import Settings, Spec
 
 S = TypeVar("S", bound=Settings)
 

@@ -20,7 +20,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
-from movdet_ros.errors import SettingsError
+from movdet_ros.core.errors import SettingsError
 from movdet_ros.media.footage import NANOSECONDS, Shot
 from movdet_ros.media.sources import open_source
 from movdet_ros.node_settings import PlayerSettings

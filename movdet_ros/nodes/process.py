@@ -15,7 +15,7 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
-from movdet_ros.errors import SettingsError
+from movdet_ros.core.errors import SettingsError
 from movdet_ros.nodes.dds_profile import enlarge_receive_buffers, suits_profile, use_profile
 from movdet_ros.nodes.detector import DetectorNode
 from movdet_ros.nodes.managed import ManagedNode

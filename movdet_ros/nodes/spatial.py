@@ -11,15 +11,15 @@ import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo, Image
 
-from movdet_ros.errors import InputError
-from movdet_ros.geometry import Camera, Locator, Place
+from movdet_ros.core.camera import Camera, Locator, Place
+from movdet_ros.core.errors import InputError
+from movdet_ros.core.reports import TrackReport
 from movdet_ros.media.decoding import decode_depth
 from movdet_ros.media.footage import NANOSECONDS
 from movdet_ros.node_settings import TrackerNodeSettings
 from movdet_ros.nodes.conversions import stamp_of
 from movdet_ros.nodes.images import Picture
 from movdet_ros.nodes.subscriptions import MatchedSubscription
-from movdet_ros.tracking.track import TrackReport
 
 KEPT_DEPTHS = 10
 

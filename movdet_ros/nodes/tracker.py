@@ -12,7 +12,9 @@ from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2D, Detection2DArray
 from visualization_msgs.msg import MarkerArray
 
-from movdet_ros.errors import InputError
+from movdet_ros.core.clock import StreamClock
+from movdet_ros.core.errors import InputError
+from movdet_ros.core.reports import TrackReport
 from movdet_ros.node_settings import TrackerNodeSettings
 from movdet_ros.nodes.conversions import MESSAGES, box_of, detections_of, stamp_of
 from movdet_ros.nodes.detection_inbox import KEPT, DetectionInbox, Unanswered
@@ -21,10 +23,8 @@ from movdet_ros.nodes.images import Picture
 from movdet_ros.nodes.markers import Markers
 from movdet_ros.nodes.spatial import SpatialInputs
 from movdet_ros.nodes.subscriptions import MatchedSubscription
-from movdet_ros.stream_clock import StreamClock
 from movdet_ros.tracking.factory import build_tracker
 from movdet_ros.tracking.manager import TrackManager
-from movdet_ros.tracking.track import TrackReport
 
 
 class TrackerNode(ImageNode[TrackerNodeSettings]):

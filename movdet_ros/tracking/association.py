@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from movdet_ros.boxes import Box, overlaps
+from movdet_ros.core.boxes import Box, overlaps
 
 
 def closeness(expected: Sequence[Box], found: Sequence[Box]) -> np.ndarray:

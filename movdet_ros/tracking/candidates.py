@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from movdet_ros.boxes import Box, Detection
-from movdet_ros.camera_motion import carried
+from movdet_ros.core.boxes import Box, Detection
+from movdet_ros.motion.camera_motion import carried
 from movdet_ros.tracking.association import assign, closeness
 from movdet_ros.tracking.manager_settings import ManagerSettings
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from movdet_ros.boxes import Box
-from movdet_ros.frames import Frame
-from movdet_ros.settings import Settings, setting
-from movdet_ros.tracking.filters import Filter, Match
+from movdet_ros.core.boxes import Box
+from movdet_ros.core.frame import Frame
+from movdet_ros.core.settings import Settings, setting
+from movdet_ros.tracking.filters.base import Filter, Match
 
 
 @dataclass(frozen=True)

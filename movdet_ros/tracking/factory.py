@@ -7,15 +7,15 @@ from functools import cache
 
 from threadpoolctl import threadpool_limits
 
+from movdet_ros.core.settings import setting
 from movdet_ros.networks.compute import ComputeSettings
-from movdet_ros.settings import setting
-from movdet_ros.tracking.deep_settings import CcotSettings, HcftSettings
+from movdet_ros.papers.motion_assist import MotionAssist, MotionAssistSettings
 from movdet_ros.tracking.deformation_gate import DeformationGate, DeformationGateSettings
-from movdet_ros.tracking.dsst import Dsst, DsstSettings
-from movdet_ros.tracking.eco import Eco, EcoSettings
-from movdet_ros.tracking.filters import Filter
-from movdet_ros.tracking.kcf import Kcf, KcfSettings
-from movdet_ros.tracking.motion_assist import MotionAssist, MotionAssistSettings
+from movdet_ros.tracking.filters.base import Filter
+from movdet_ros.tracking.filters.deep_settings import CcotSettings, HcftSettings
+from movdet_ros.tracking.filters.dsst import Dsst, DsstSettings
+from movdet_ros.tracking.filters.eco import Eco, EcoSettings
+from movdet_ros.tracking.filters.kcf import Kcf, KcfSettings
 from movdet_ros.tracking.occlusion_gate import (
     Gate,
     OcclusionGate,
@@ -102,8 +102,8 @@ def _build_filter(name: str, settings: TrackerSettings) -> Filter:
         return Dsst(settings.dsst)
     # Importing torch takes seconds and much memory, which the other filters do not need.
     from movdet_ros.networks.backbones import load_backbone
-    from movdet_ros.tracking.ccot import Ccot
-    from movdet_ros.tracking.hcft import Hcft
+    from movdet_ros.tracking.filters.ccot import Ccot
+    from movdet_ros.tracking.filters.hcft import Hcft
 
     if name == "hcft":
         return Hcft(settings.hcft, load_backbone("vgg16", settings.compute))

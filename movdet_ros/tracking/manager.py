@@ -9,18 +9,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from movdet_ros.boxes import Detection, checked_box, overlaps
-from movdet_ros.errors import InputError
-from movdet_ros.frames import Frame
+from movdet_ros.core.boxes import Detection, checked_box, overlaps
+from movdet_ros.core.errors import InputError
+from movdet_ros.core.frame import Frame
+from movdet_ros.core.reports import TrackReport
+from movdet_ros.core.state import TrackState
 from movdet_ros.tracking.candidates import DOUBTFUL_SCORE, Candidate, Candidates
-from movdet_ros.tracking.cnn_windows import compute_together
-from movdet_ros.tracking.eco import FEWEST_CELLS
 from movdet_ros.tracking.factory import build_tracker
+from movdet_ros.tracking.filters.cnn_windows import compute_together
+from movdet_ros.tracking.filters.eco import FEWEST_CELLS
 from movdet_ros.tracking.manager_settings import ManagerSettings
 from movdet_ros.tracking.matching import Matching, is_at_edge, recognise
-from movdet_ros.tracking.state import TrackState
 from movdet_ros.tracking.timeline import Moment, Timeline
-from movdet_ros.tracking.track import Track, TrackReport
+from movdet_ros.tracking.track import Track
 
 MOST_DETECTIONS = 200
 DOUBLE_OVERLAP, DOUBLE_SECONDS = 0.6, 0.4

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from movdet_ros.settings import setting
+from movdet_ros.core.settings import setting
 from movdet_ros.tracking.factory import TrackerSettings
 
 

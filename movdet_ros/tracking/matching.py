@@ -6,10 +6,10 @@ import math
 
 import numpy as np
 
-from movdet_ros.boxes import Box, Detection, enclosing
-from movdet_ros.frames import Frame
+from movdet_ros.core.boxes import Box, Detection, enclosing
+from movdet_ros.core.frame import Frame
+from movdet_ros.core.state import TrackState
 from movdet_ros.tracking.association import assign, closeness
-from movdet_ros.tracking.state import TrackState
 from movdet_ros.tracking.timeline import Moment
 from movdet_ros.tracking.track import ALIKE, Track
 

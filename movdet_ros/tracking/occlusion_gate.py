@@ -6,9 +6,9 @@ import math
 from dataclasses import dataclass
 from typing import Protocol
 
-from movdet_ros.errors import SettingsError
-from movdet_ros.settings import Settings, setting
-from movdet_ros.tracking.state import TrackState
+from movdet_ros.core.errors import SettingsError
+from movdet_ros.core.settings import Settings, setting
+from movdet_ros.core.state import TrackState
 
 COMPASS = tuple((math.cos(math.pi * k / 4), math.sin(math.pi * k / 4)) for k in range(8))
 REACH = 0.4  # Between neighbouring windows of the wider search, in windows.

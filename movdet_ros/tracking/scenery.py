@@ -5,8 +5,8 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from movdet_ros.boxes import Box
-from movdet_ros.camera_motion import carried
+from movdet_ros.core.boxes import Box
+from movdet_ros.motion.camera_motion import carried
 from movdet_ros.tracking.timeline import Moment
 
 SLACK = 3

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from movdet_ros.camera_motion import QUICK, estimate_motion
-from movdet_ros.frames import Frame
+from movdet_ros.core.frame import Frame
+from movdet_ros.motion.camera_motion import QUICK, estimate_motion
 
 MOTION_PIXELS = 240 * 180
 MOST_FRAMES = 120

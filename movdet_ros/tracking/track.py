@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from movdet_ros.boxes import Box, Detection
-from movdet_ros.camera_motion import carried
-from movdet_ros.frames import Frame
-from movdet_ros.tracking.cnn_windows import Order
+from movdet_ros.core.boxes import Box, Detection
+from movdet_ros.core.frame import Frame
+from movdet_ros.core.reports import TrackReport
+from movdet_ros.core.state import TrackerResult, TrackState
+from movdet_ros.motion.camera_motion import carried
+from movdet_ros.tracking.filters.cnn_windows import Order
 from movdet_ros.tracking.scenery import Scenery
-from movdet_ros.tracking.state import TrackerResult, TrackState
 from movdet_ros.tracking.timeline import Moment
 from movdet_ros.tracking.tracker import Tracker
 
@@ -24,18 +25,6 @@ LONGEST_DOUBTFUL_LEAP = 0.6  # In target sizes.
 MOST_RESHAPING = 0.45  # Log of the change in aspect ratio.
 UNFADED = 0.7
 ALIKE = 0.7
-
-
-@dataclass(frozen=True)
-class TrackReport:
-    """A track in one frame. `score` is that of its last detection."""
-
-    id: int
-    box: Box
-    state: TrackState
-    response: float
-    score: float
-    deformation: float | None = None
 
 
 class Track:

@@ -7,15 +7,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from movdet_ros.boxes import Box, checked_box
-from movdet_ros.errors import InputError
-from movdet_ros.frames import Frame
-from movdet_ros.tracking.cnn_windows import CnnFilter, Order
+from movdet_ros.core.boxes import Box, checked_box
+from movdet_ros.core.errors import InputError
+from movdet_ros.core.frame import Frame
+from movdet_ros.core.state import TrackerResult, TrackState
+from movdet_ros.papers.motion_assist import MotionAssist
 from movdet_ros.tracking.deformation_gate import DeformationGate
-from movdet_ros.tracking.filters import Filter, Match
-from movdet_ros.tracking.motion_assist import MotionAssist
+from movdet_ros.tracking.filters.base import Filter, Match
+from movdet_ros.tracking.filters.cnn_windows import CnnFilter, Order
 from movdet_ros.tracking.occlusion_gate import Gate
-from movdet_ros.tracking.state import TrackerResult, TrackState
 
 
 class Tracker:

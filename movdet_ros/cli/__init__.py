@@ -1,0 +1,1 @@
+"""The `movdet` command, one file per subcommand."""

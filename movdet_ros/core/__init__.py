@@ -1,0 +1,1 @@
+"""Values that every part shares. It imports nothing else of the package."""

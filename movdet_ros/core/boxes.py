@@ -1,0 +1,111 @@
+"""Axis-aligned boxes in pixels. The frame's top-left corner is (0, 0)."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from movdet_ros.core.errors import InputError
+
+
+class Box(NamedTuple):
+    x: float
+    y: float
+    w: float
+    h: float
+
+    @classmethod
+    def around(cls, cx: float, cy: float, w: float, h: float) -> Box:
+        return cls(float(cx - w / 2), float(cy - h / 2), float(w), float(h))
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self.x + self.w / 2, self.y + self.h / 2
+
+    @property
+    def area(self) -> float:
+        return self.w * self.h
+
+    @property
+    def side(self) -> float:
+        """Side of the square with the same area."""
+        return math.sqrt(self.area)
+
+    def shifted(self, dx: float, dy: float) -> Box:
+        return Box(float(self.x + dx), float(self.y + dy), self.w, self.h)
+
+    def grown(self, factor: float) -> Box:
+        return Box.around(*self.centre, self.w * factor, self.h * factor)
+
+    def inset(self, margin: float) -> Box:
+        return Box(self.x + margin, self.y + margin, self.w - 2 * margin, self.h - 2 * margin)
+
+    def rescaled(self, sx: float, sy: float) -> Box:
+        """The same box in a frame that was resized by these factors."""
+        return Box(float(self.x * sx), float(self.y * sy), float(self.w * sx), float(self.h * sy))
+
+    def blended(self, other: Box, share: float) -> Box:
+        return Box(*(float(a + share * (b - a)) for a, b in zip(self, other, strict=True)))
+
+    def intersection(self, other: Box) -> Box:
+        left, top = max(self.x, other.x), max(self.y, other.y)
+        right = min(self.x + self.w, other.x + other.w)
+        bottom = min(self.y + self.h, other.y + other.h)
+        return Box(left, top, max(right - left, 0.0), max(bottom - top, 0.0))
+
+    def clipped(self, width: float, height: float) -> Box:
+        return self.intersection(Box(0.0, 0.0, float(width), float(height)))
+
+    def inside(self, other: Box) -> float:
+        """The share of this box that the other one covers."""
+        return self.intersection(other).area / self.area if self.area > 0 else 0.0
+
+    def iou(self, other: Box) -> float:
+        shared = self.intersection(other).area
+        return shared / (self.area + other.area - shared) if shared > 0 else 0.0
+
+    def pixels(self) -> tuple[slice, slice]:
+        """Rows and columns under the box, for indexing an image."""
+        rows = slice(max(round(self.y), 0), max(round(self.y + self.h), 0))
+        return rows, slice(max(round(self.x), 0), max(round(self.x + self.w), 0))
+
+
+class Detection(NamedTuple):
+    """Something that moves, with a score in [0, 1]."""
+
+    box: Box
+    score: float
+
+
+def enclosing(boxes: Sequence[Box]) -> Box:
+    left, top = min(box.x for box in boxes), min(box.y for box in boxes)
+    right, bottom = max(box.x + box.w for box in boxes), max(box.y + box.h for box in boxes)
+    return Box(left, top, right - left, bottom - top)
+
+
+def overlaps(first: Sequence[Box], second: Sequence[Box]) -> np.ndarray:
+    """IoU of every pair, one row per box of `first`."""
+    a = np.array(first, float).reshape(-1, 1, 4)
+    b = np.array(second, float).reshape(1, -1, 4)
+    far = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:])
+    shared = np.maximum(far - np.maximum(a[..., :2], b[..., :2]), 0).prod(axis=2)
+    union = a[..., 2:].prod(axis=2) + b[..., 2:].prod(axis=2) - shared
+    return shared / np.maximum(union, 1e-12)
+
+
+def checked_box(values: Iterable[float], width: int, height: int) -> Box:
+    """A user's box for a frame of this size, or an error that says what is wrong with it."""
+    try:
+        box = Box(*(float(value) for value in values))
+    except (TypeError, ValueError):
+        raise InputError(f"a box is four numbers (x, y, w, h), not {values!r}") from None
+    if not all(map(math.isfinite, box)) or box.w < 1 or box.h < 1:
+        raise InputError(f"box {tuple(box)} must be finite and at least 1 px wide and high")
+    if box.clipped(width, height).area == 0:
+        raise InputError(f"box {tuple(box)} lies outside the {width}x{height} frame")
+    if box.w > 4 * width or box.h > 4 * height:
+        raise InputError(f"box {tuple(box)} is far larger than the {width}x{height} frame")
+    return box

@@ -1,0 +1,1 @@
+"""The detector paper's methods, as published."""

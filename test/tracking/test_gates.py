@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from footage import frame_with, ground
+
+from movdet_ros import Box
+from movdet_ros.core.frame import Frame
+from movdet_ros.papers.motion_assist import MotionAssist, MotionAssistSettings
+from movdet_ros.tracking.deformation_gate import correlation
+from movdet_ros.tracking.occlusion_gate import (
+    OcclusionGate,
+    OcclusionGateSettings,
+    RelativeGate,
+    RelativeGateSettings,
+)
+
+
+@pytest.mark.parametrize(
+    ("response", "flags"), [(0.31, (1, 1)), (0.3, (1, 0)), (0.21, (1, 0)), (0.19, (0, 0))]
+)
+def test_equation_8(response, flags):
+    state = OcclusionGate(OcclusionGateSettings()).judge(response)
+    assert (state.flag, state.update) == flags
+
+
+@pytest.mark.parametrize("level", [0.02, 0.8])
+def test_the_relative_gate_reads_any_scale_and_reopens_after_a_lasting_change(level):
+    gate = RelativeGate(RelativeGateSettings())
+
+    def feed(response, count):
+        for _ in range(count):
+            gate.record(response, gate.judge(response))
+
+    feed(level, 100)
+    assert [gate.judge(share * level) for share in (0.9, 0.35, 0.1)] == [
+        "tracking",
+        "occluded",
+        "lost",
+    ]
+    feed(0.35 * level, 100)
+    assert gate.judge(0.35 * level) == "tracking"
+
+
+def test_correlation_is_pearsons():
+    a, b = np.random.default_rng(0).normal(size=(2, 9, 7))
+    assert correlation(a, a + b) == pytest.approx(np.corrcoef(a.ravel(), (a + b).ravel())[0, 1])
+    assert correlation(a, np.ones_like(a)) == 0
+
+
+@pytest.mark.parametrize("centre", ["motion", "filter"])
+def test_the_assist_moves_a_box_towards_the_targets_colours_and_keeps_its_size(centre):
+    before, now = Box(100, 100, 40, 40), Box(106, 100, 40, 40)
+    assist = MotionAssist(MotionAssistSettings(centre=centre))
+    assist.init(Frame(frame_with(before, background=np.full_like(ground(), 120))), before)
+    off = now.shifted(0, 10)
+    refined = assist.refine(
+        Frame(frame_with(now, background=np.full_like(ground(), 120))), off, off.grown(2.5)
+    )
+    assert now.y <= refined.y < off.y - 0.3
+    assert refined[2:] == off[2:]

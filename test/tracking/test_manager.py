@@ -1,0 +1,153 @@
+import math
+
+import pytest
+from footage import RATE, frame_with, ground, walk
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from movdet_ros import Box, Detection
+from movdet_ros.core.errors import InputError
+from movdet_ros.core.frame import Frame
+from movdet_ros.tracking.manager import TrackManager
+from movdet_ros.tracking.manager_settings import ManagerSettings
+
+
+def manager(**values):
+    return TrackManager(ManagerSettings().changed(values))
+
+
+def found(*boxes):
+    return [Detection(box, 0.9) for box in boxes if box]
+
+
+def play(tracks, count, bodies, detections=None, start=0):
+    """Followed tracks per frame. By default, every body is detected."""
+    frames = []
+    for index in range(start, start + count):
+        boxes = bodies(index)
+        reports = tracks.step(
+            Frame(frame_with(*boxes)), index / RATE, found(*(detections or bodies)(index))
+        )
+        frames.append([report for report in reports if report.state.flag])
+    return frames
+
+
+def test_a_track_needs_motion_that_persists():
+    assert not any(play(manager(), 20, lambda i: [walk(0)]))
+    assert not any(play(manager(), 20, lambda i: [walk(i)], lambda i: [walk(i)] * (i % 8 < 2)))
+    frames = play(manager(), 10, lambda i: [walk(i)])
+    assert not frames[2] and [track.id for track in frames[-1]] == [1]
+
+
+def test_detections_refine_a_box_that_began_too_small():
+    frames = play(
+        manager(), 40, lambda i: [walk(i)], lambda i: [walk(i).grown(0.65 if i < 10 else 1)]
+    )
+    assert [track.id for track in frames[-1]] == [1] and frames[-1][0].box.iou(walk(39)) > 0.85
+
+
+def test_a_target_that_stops_is_kept_for_the_hold_time():
+    frames = play(
+        manager(hold_time=1.0), 80, lambda i: [walk(min(i, 30))], lambda i: [walk(i)] * (i <= 30)
+    )
+    assert frames[58][0].box.iou(walk(30)) > 0.7 and not frames[-1]
+
+
+def test_a_track_ends_when_its_target_leaves_or_vanishes():
+    for bodies in (lambda i: [walk(i + 55)], lambda i: [walk(i) if i < 20 else None]):
+        tracks = manager(lost_time=0.3)
+        frames = play(tracks, 45, bodies)
+        assert frames[10] and not frames[35]
+        assert tracks.step(Frame(ground()), 2.0, []) == []
+
+
+def test_a_track_on_the_background_is_not_held():
+    frames = play(manager(), 50, lambda i: [], lambda i: [walk(i)] * (i < 25))
+    assert not frames[-1]
+
+
+def test_targets_that_meet_and_part_keep_their_ids():
+    def bodies(index):
+        return [Box(60 + 3 * index, 150, 30, 50), Box(230 - 3 * index, 143, 30, 50)]
+
+    def merged(index):
+        a, b = bodies(index)
+        return [Box(min(a.x, b.x), 143, abs(a.x - b.x) + 30, 57)] if a.iou(b) else [a, b]
+
+    frames = play(manager(), 55, bodies, merged)
+    ids = [[max(frames[i], key=lambda t: t.box.iou(box)).id for box in bodies(i)] for i in (12, 54)]
+    assert ids[0] == ids[1] and len(frames[54]) == len(set(ids[1])) == 2
+
+
+def test_a_hidden_target_is_known_again_by_its_looks():
+    def ids_after(newcomer):
+        def bodies(index):
+            body = walk(index) if not 20 <= index < 40 else None
+            return [None, body] if newcomer and index >= 40 else [body]
+
+        return [track.id for track in play(manager(), 55, bodies)[-1]]
+
+    assert (ids_after(newcomer=False), ids_after(newcomer=True)) == ([1], [2])
+
+
+def test_pieces_of_one_object_end_as_one_track():
+    def pieces(index):
+        box = walk(index)
+        return [box._replace(h=24), box._replace(y=176, h=24)] if index < 8 else [box]
+
+    frames = play(manager(), 40, lambda i: [walk(i)], pieces)
+    assert len(frames[7]) == 2 and len(frames[-1]) == 1 and frames[-1][0].box.iou(walk(39)) > 0.8
+
+
+def test_late_detections_apply_to_their_own_frame():
+    tracks = manager()
+    for index in range(40):
+        if index >= 9 and index % 3 == 0:
+            assert tracks.observe(found(walk(index - 9)), (index - 9) / RATE)
+        reports = tracks.step(Frame(frame_with(walk(index))), index / RATE, None)
+    assert [report.id for report in reports] == [1] and reports[0].box.iou(walk(39)) > 0.8
+    assert not tracks.observe(found(walk(0)), 0.0)
+
+
+def test_caps_and_users_boxes():
+    def bodies(index):
+        return [walk(index).shifted(0, -65 * row) for row in range(3)]
+
+    assert len(play(manager(max_tracks=2), 12, bodies)[-1]) == 2
+    tracks = manager(single_target=True, hold_time=0)
+    assert len(play(tracks, 12, bodies)[-1]) == 1
+    with pytest.raises(InputError, match="at least 1 px"):
+        tracks.start((10, 10, 0, 5))
+    number = tracks.start(bodies(11)[2])
+    (track,) = play(tracks, 20, bodies, lambda i: [], start=12)[-1]
+    assert track.id == number and track.box.iou(bodies(31)[2]) > 0.6
+
+
+boxes = st.builds(
+    Box, st.floats(-60, 330), st.floats(-60, 250), st.floats(0, 400), st.floats(0, 300)
+)
+events = st.one_of(
+    st.lists(boxes, max_size=4), st.sampled_from(["reset", "late", "again", "again"])
+)
+
+
+@settings(max_examples=40)
+@given(st.lists(st.tuples(events, st.floats(0.001, 0.6)), max_size=25))
+def test_whatever_is_detected_tracks_stay_sane_and_ids_are_never_reused(script):
+    tracks = manager(max_tracks=3, confirm_time=0, confirm_travel=0)
+    seconds, last, alive, ended = 0.0, [], set(), set()
+    for index, (event, gap) in enumerate(script):
+        if event == "reset":
+            tracks.reset()
+        elif event == "late":
+            tracks.observe(found(*last), seconds)
+        last = event if isinstance(event, list) else last
+        seconds += gap
+        reports = tracks.step(
+            Frame(frame_with(walk(index))), seconds, found(*last) if index % 4 else None
+        )
+        ids = {report.id for report in reports}
+        assert len(ids) == len(reports) <= 3 and not ids & ended
+        ended, alive = ended | (alive - ids), ids
+        for report in reports:
+            assert math.isfinite(report.response) and report.box.inside(Box(0, 0, 320, 240)) > 0.999
