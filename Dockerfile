@@ -18,12 +18,13 @@ RUN python3 -m venv --system-site-packages /opt/venv \
     && /opt/venv/bin/pip install --no-cache-dir -c /opt/numpy.txt torch torchvision \
         $([[ $TORCH == cpu ]] && echo --extra-index-url https://download.pytorch.org/whl/cpu) \
     && /opt/venv/bin/pip install --no-cache-dir -c /opt/numpy.txt \
-        huggingface_hub "numba!=0.58.0" onnx onnxruntime rosbags safetensors threadpoolctl tqdm
+        av huggingface_hub jinja2 lz4 mcap "numba!=0.58.0" onnx onnxruntime rosbags safetensors \
+        threadpoolctl tqdm zstandard
 
 COPY . src/movdet_ros
 ENV MOVDET_WEIGHTS=/opt/movdet_weights HF_HUB_DISABLE_TELEMETRY=1
 RUN source "/opt/ros/$ROS_DISTRO/setup.bash" && /opt/venv/bin/python -m colcon build \
-    && source install/setup.bash && ros2 run movdet_ros movdet weights resnet18
+    && source install/setup.bash && ros2 run movdet_ros movdet weights mobilenet
 
 ENTRYPOINT ["/bin/bash", "-c", "source /workspace/install/setup.bash && exec \"$@\"", "--"]
 CMD ["ros2", "launch", "movdet_ros", "pipeline.launch.py"]

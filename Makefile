@@ -5,10 +5,10 @@ SOURCE ?= scene
 export SOURCE
 export HF_HUB_DISABLE_TELEMETRY := 1
 
-.PHONY: setup demo test soak
+.PHONY: setup demo test soak train
 
 setup: $(READY)
-	@$(BIN)/movdet weights resnet18 > /dev/null
+	@$(BIN)/movdet weights mobilenet > /dev/null
 
 $(READY): setup.py tools/setup.sh tools/requirements.txt tools/requirements-wheels.txt
 	@bash tools/setup.sh
@@ -22,7 +22,11 @@ test: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest
 
 soak: setup
 	$(BIN)/pytest -s test/soak.py
+
+train: setup
+	$(BIN)/python -m training

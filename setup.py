@@ -16,7 +16,9 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "evaluation/templates/*.html", "nodes/*.xml"]},
+    package_data={
+        NAME: ["py.typed", "*/templates/*.html", "nodes/*.xml", "detection/*.safetensors"]
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -24,10 +26,11 @@ setup(
         (f"share/{NAME}/config", glob("config/*")),
     ],
     install_requires=[
+        "av>=14.1",
         "huggingface_hub",
         "jinja2",
-        "matplotlib",
-        "motmetrics",
+        "lz4",
+        "mcap",
         "numba!=0.58.0",  # It claims Humble's NumPy 1.21, and then refuses it.
         "numpy",
         "onnx",
@@ -43,8 +46,13 @@ setup(
         "torch>=2.1",
         "torchvision",
         "tqdm",
+        "zstandard",
     ],
-    extras_require={"detr": ["transformers", "timm"], "test": ["pytest", "hypothesis"]},
+    extras_require={
+        "eval": ["matplotlib", "motmetrics"],
+        "detr": ["transformers", "timm"],
+        "test": ["pytest", "hypothesis"],
+    },
     entry_points={
         "console_scripts": [
             f"movdet = {NAME}.cli.main:main",

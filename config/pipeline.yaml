@@ -5,28 +5,34 @@
   ros__parameters:
     # Where networks run; auto takes CUDA when present. (auto, cpu, cuda or cuda:N)
     device: "auto"
-    # auto takes 16 bits on CUDA, and 8 or 16 on processors that have them natively. (one of auto,
-    # float32)
+    # auto takes 16 bits on CUDA, and for large networks on processors that have them. (one of
+    # auto, float32)
     precision: "auto"
     # CPU threads of the process's networks; 0: the cores, up to 4. (0 to 64)
     threads: 0
-    # default runs on two cores; accurate wants a GPU; paper is the paper. (one of default,
-    # accurate, paper)
+    # Where motion does not count: 'x y w h' in shares of the frame, several joined by ';'.
+    ignore_regions: ""
+    # Least time between the frames that get the full work. (0 to 2 s)
+    key_interval: 0.075
+    # default runs on two cores; accurate costs six times as much; paper is the paper. (one of
+    # default, accurate, paper)
     preset: "default"
     # Higher finds fainter motion, and more false alarms. (0 to 1)
     sensitivity: 0.5
     # Smallest target: sqrt(box area / frame area). (0 to 1)
     min_size: 0.015
     # Largest target: sqrt(box area / frame area). (0 to 1)
-    max_size: 0.8
-    # Where nothing is detected: 'x y w h' in shares of the frame, several joined by ';'.
-    ignore_regions: ""
+    max_size: 1.0
     # Most boxes per frame. (1 to 200)
     max_detections: 50
-    # Age of the frame that a moving camera compares with; less if it is fast. (0 to 2 s)
-    frame_gap: 0.2
     # How long the background model remembers; 0 turns it off. (0 to 3600 s)
     background_memory: 20.0
+    # Largest gap between image and depth stamps. (0 to 1 s)
+    depth_tolerance: 0.05
+    # The images are rectified: use camera_info's P, not K and D.
+    rectified: false
+    # The fixed tf frame for positions and velocities.
+    world_frame: "odom"
     # Configure and activate at start, without a lifecycle manager.
     autostart: true
     # auto takes image, or image/compressed if raw frames are missing or mostly lost. (one of
@@ -66,8 +72,8 @@
   ros__parameters:
     # Where networks run; auto takes CUDA when present. (auto, cpu, cuda or cuda:N)
     device: "auto"
-    # auto takes 16 bits on CUDA, and 8 or 16 on processors that have them natively. (one of auto,
-    # float32)
+    # auto takes 16 bits on CUDA, and for large networks on processors that have them. (one of
+    # auto, float32)
     precision: "auto"
     # CPU threads of the process's networks; 0: the cores, up to 4. (0 to 64)
     threads: 0
@@ -87,7 +93,7 @@
     # Detections below this score are ignored. (0 to 1)
     min_score: 0.0
     # How long motion must persist; twice that at scores up to 0.5. (0 to 10 s)
-    confirm_time: 0.12
+    confirm_time: 0.075
     # How far, in its own sizes, a target must travel first; 0 admits still ones. (0 to 10)
     confirm_travel: 0.06
     # How long a target that has stopped is kept. (0 to 86400 s)
@@ -96,6 +102,16 @@
     lost_time: 2.5
     # How late a detection may come and still count. (0 to 10 s)
     buffer_time: 1.0
+    # Where motion does not count: 'x y w h' in shares of the frame, several joined by ';'.
+    ignore_regions: ""
+    # Least time between the frames that get the full work. (0 to 2 s)
+    key_interval: 0.075
+    # Largest gap between image and depth stamps. (0 to 1 s)
+    depth_tolerance: 0.05
+    # The images are rectified: use camera_info's P, not K and D.
+    rectified: false
+    # The fixed tf frame for positions and velocities.
+    world_frame: "odom"
     # Configure and activate at start, without a lifecycle manager.
     autostart: true
     # auto takes image, or image/compressed if raw frames are missing or mostly lost. (one of
@@ -107,12 +123,12 @@
     input_timeout: 2.0
     # Time per frame above which diagnostics warn. (0.001 to 60 s)
     latency_limit: 0.25
-    # How long a frame may wait for its detections and its depth. (0 to 30 s)
+    # How long a frame may wait for its detections. (0 to 30 s)
     detection_wait: 0.1
-    # Largest gap between image and depth stamps. (0 to 1 s)
-    depth_tolerance: 0.05
-    # The images are rectified: use camera_info's P, not K and D.
-    rectified: false
+    # How far ahead obstacles sweeps each mover. (0 to 10 s)
+    prediction_time: 1.0
+    # A frame in which to draw the camera's markers upright while tf does not link the two.
+    marker_frame: ""
     eco:
       # Side of the square window, in target sizes. (2 to 8)
       search_area: 4.0
@@ -240,14 +256,22 @@
 
 /**/player:
   ros__parameters:
-    # Configure and activate at start, without a lifecycle manager.
-    autostart: true
-    # A video, an image folder, a bag, a camera's number, or scene.
-    source: "scene"
+    # Largest gap between image and depth stamps. (0 to 1 s)
+    depth_tolerance: 0.05
+    # The images are rectified: use camera_info's P, not K and D.
+    rectified: false
+    # The fixed tf frame for positions and velocities.
+    world_frame: "odom"
     # The image topic of a bag that has several.
     topic: ""
-    # Of a folder or video; 0 takes the video's, or 30. (0 to 1000 Hz)
+    # A bag's depth topic; empty takes the one in the image's frame.
+    depth_topic: ""
+    # Of a folder or video; 0 takes the video's times, or 30. (0 to 1000 Hz)
     frame_rate: 0.0
+    # Configure and activate at start, without a lifecycle manager.
+    autostart: true
+    # A video, a URL, an image folder, a bag, a camera's number, or scene.
+    source: "scene"
     # Times real time; 0 plays as fast as the nodes answer. (0 to 100)
     speed: 1.0
     # Start again at the end.

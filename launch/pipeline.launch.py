@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
 from typing import Any
 
 from ament_index_python.packages import get_package_share_directory
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchContext, LaunchDescription
 
@@ -25,9 +25,10 @@ ARGUMENTS = {
     "namespace": ("", "One per camera."),
     "device": ("", "auto, cpu, cuda or cuda:N."),
     "use_sim_time": ("", "true follows /clock, which the player then publishes."),
-    "source": ("", "Play this video, image folder, bag or camera, or the built-in 'scene'."),
+    "source": ("", "Play this video, URL, image folder, bag or camera, or the built-in 'scene'."),
     "loop": ("", "true plays the source again and again."),
     "rviz": ("false", "Start rviz2."),
+    "fixed_frame": ("odom", "rviz2's. Without tf to it, the camera is drawn at its origin."),
     "single_process": ("true", "true shares each decoded frame; false gives each node a process."),
     "respawn": ("true", "Restart a node that dies."),
 }
@@ -58,12 +59,14 @@ def _actions(context: LaunchContext) -> list[Node]:
         overrides["device"] = given["device"]
     if given["compressed"]:
         overrides["transport"] = "compressed" if is_true("compressed") else "raw"
+    if is_true("rviz"):
+        overrides["marker_frame"] = given["fixed_frame"]
     image = given["image"].removesuffix("/compressed")
     beside_image = "".join(image.rpartition("/")[:2]) + "camera_info"
     topics = {
         "image": image,
         "camera_info": given["camera_info"] or beside_image,
-        "depth": given["depth"],
+        "depth": given["depth"].removesuffix("/compressedDepth"),
     }
 
     def node(executable: str, values: dict[str, Any], respawn: bool) -> Node:
@@ -71,7 +74,9 @@ def _actions(context: LaunchContext) -> list[Node]:
             package=PACKAGE,
             executable=executable,
             namespace=given["namespace"] or None,
-            parameters=[str(params_file), *([values] if values else [])],
+            parameters=[str(params_file)],
+            # The nodes let these win over the file, which ROS itself does not always.
+            additional_env={"MOVDET_OVERRIDES": json.dumps(values)},
             remappings=list(topics.items()),
             output="screen",
             respawn=respawn,
@@ -83,7 +88,7 @@ def _actions(context: LaunchContext) -> list[Node]:
     actions = [node(executable, overrides, is_true("respawn")) for executable in executables]
     if given["source"]:
         playing: dict[str, Any] = {
-            "source": ParameterValue(given["source"], value_type=str),
+            "source": given["source"],
             "wait_for": "detector tracker overlay",
         }
         playing |= {name: is_true(name) for name in ("compressed", "loop") if given[name]}
@@ -94,7 +99,7 @@ def _actions(context: LaunchContext) -> list[Node]:
                 package="rviz2",
                 executable="rviz2",
                 namespace=given["namespace"] or None,
-                arguments=["-d", str(CONFIG / "pipeline.rviz")],
+                arguments=["-d", str(CONFIG / "pipeline.rviz"), "-f", given["fixed_frame"]],
                 parameters=[clock] if clock else None,
             )
         )

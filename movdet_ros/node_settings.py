@@ -8,6 +8,10 @@ from typing import Any, TypeVar
 
 from movdet_ros.core.settings import Settings, setting
 from movdet_ros.detection.settings import DetectorSettings
+from movdet_ros.media.sensor_inputs import SensorSettings
+from movdet_ros.media.source_settings import SourceSettings
+from movdet_ros.migration import migrated
+from movdet_ros.motion.settings import MotionSettings
 from movdet_ros.tracking.manager_settings import ManagerSettings
 
 S = TypeVar("S", bound=Settings)
@@ -39,17 +43,24 @@ class ImageNodeSettings(NodeSettings):
 
 
 @dataclass(frozen=True)
-class DetectorNodeSettings(ImageNodeSettings, DetectorSettings):
+class ObservingNodeSettings(ImageNodeSettings, SensorSettings):
     pass
 
 
 @dataclass(frozen=True)
-class TrackerNodeSettings(ImageNodeSettings, ManagerSettings):
+class DetectorNodeSettings(ObservingNodeSettings, DetectorSettings):
+    pass
+
+
+@dataclass(frozen=True)
+class TrackerNodeSettings(ObservingNodeSettings, MotionSettings, ManagerSettings):
     detection_wait: float = setting(
-        0.1, "How long a frame may wait for its detections and its depth.", 0, 30, "s"
+        0.1, "How long a frame may wait for its detections.", 0, 30, "s"
     )
-    depth_tolerance: float = setting(0.05, "Largest gap between image and depth stamps.", 0, 1, "s")
-    rectified: bool = setting(False, "The images are rectified: use camera_info's P, not K and D.")
+    prediction_time: float = setting(1.0, "How far ahead obstacles sweeps each mover.", 0, 10, "s")
+    marker_frame: str = setting(
+        "", "A frame in which to draw the camera's markers upright while tf does not link the two."
+    )
 
 
 @dataclass(frozen=True)
@@ -59,11 +70,9 @@ class OverlaySettings(ImageNodeSettings):
 
 
 @dataclass(frozen=True)
-class PlayerSettings(NodeSettings):
-    source: str = setting("scene", "A video, an image folder, a bag, a camera's number, or scene.")
-    topic: str = setting("", "The image topic of a bag that has several.")
-    frame_rate: float = setting(
-        0.0, "Of a folder or video; 0 takes the video's, or 30.", 0, 1000, "Hz"
+class PlayerSettings(NodeSettings, SourceSettings):
+    source: str = setting(
+        "scene", "A video, a URL, an image folder, a bag, a camera's number, or scene."
     )
     speed: float = setting(1.0, "Times real time; 0 plays as fast as the nodes answer.", 0, 100)
     loop: bool = setting(False, "Start again at the end.")
@@ -93,7 +102,7 @@ def with_overrides(settings: S, values: Mapping[str, Any]) -> S:
     return settings.changed(
         {
             name: value
-            for name, value in values.items()
+            for name, value in migrated(values).items()
             if name not in others and not is_ros_parameter(name)
         }
     )

@@ -153,3 +153,26 @@ def _flattened(tree: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]
             yield from _flattened(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
+
+
+def unreached(sections: Sequence[str], kind: str, full_name: str) -> list[str]:
+    """The sections that seem meant for this node, and that ROS does not apply to it.
+
+    One for another namespace is that pipeline's, if this node has a section of its own.
+    """
+
+    def applies(section: str) -> bool:
+        parts = (
+            {"**": r"(/\w+)*", "*": r"/\w+"}.get(p, f"/{re.escape(p)}")
+            for p in section[1:].split("/")
+        )
+        return bool(re.fullmatch("".join(parts), full_name))
+
+    own = [name for name in sections if nearest_hint(name.rpartition("/")[2], [kind], cutoff=0.8)]
+    is_served = any(map(applies, own))
+    return [
+        name
+        for name in own
+        if not applies(name)
+        and (not is_served or name.count("/") == 1 or not name.endswith(f"/{kind}"))
+    ]

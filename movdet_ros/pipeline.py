@@ -1,4 +1,4 @@
-"""The detector and the track manager together, without ROS."""
+"""Observations in, tracks out: the detector and the track manager together, without ROS."""
 
 from __future__ import annotations
 
@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from movdet_ros.core.camera import Camera
 from movdet_ros.core.clock import StreamClock
 from movdet_ros.core.errors import InputError
 from movdet_ros.core.frame import Frame, as_bgr
-from movdet_ros.core.reports import PipelineResult
+from movdet_ros.core.observation import Observation, checked_camera, checked_depth, checked_pose
+from movdet_ros.core.reports import PipelineResult, TrackId
 from movdet_ros.detection.factory import build_detector
 from movdet_ros.detection.settings import DetectorSettings
 from movdet_ros.tracking.factory import build_tracker
@@ -37,26 +39,47 @@ class Pipeline:
         self.detector.warm_up()
         build_tracker(self._manager.settings).warm_up()
 
-    def process(self, frame: np.ndarray, seconds: float) -> PipelineResult:
-        """`seconds` is the frame's time. A jump back in it, or a new size, resets the tracks."""
+    def process(
+        self,
+        frame: np.ndarray,
+        seconds: float,
+        depth: np.ndarray | None = None,
+        camera: Camera | np.ndarray | None = None,
+        pose: np.ndarray | None = None,
+    ) -> PipelineResult:
+        """`seconds` is the frame's time. A large jump in it, or a new size, resets the tracks.
+
+        `depth` is float metres along the optical axis, registered to the frame; 0 and NaN are
+        unknown. It needs `camera`, the frame's 3x3 intrinsic matrix. `pose` is 4x4, from the
+        optical frame to a fixed world frame.
+        """
+        if depth is not None and camera is None:
+            raise InputError("depth needs the camera's intrinsic matrix too")
         if not isinstance(seconds, Real) or not math.isfinite(seconds):
             raise InputError(f"the frame's time must be a number of seconds, not {seconds!r}")
         # The frame is buffered, and the caller may draw on it or reuse it.
         own = Frame(as_bgr(frame).copy())
+        depth = None if depth is None else checked_depth(depth, own.size)
+        camera = None if camera is None else checked_camera(camera, own.size)
+        pose = None if pose is None else checked_pose(pose)
         tick = self._clock.tick(float(seconds), own.size)
         if tick.restarted:
-            self.reset()
-        detections = self.detector.analyse(own, tick.seconds).detections
-        reports = self._manager.step(own, tick.seconds, detections)
-        return PipelineResult(
-            detections,
-            [report for report in reports if report.state.flag],
-            [report for report in reports if not report.state.flag],
-        )
+            self.detector.reset()
+            self._manager.restart()
+        observation = Observation(own, tick.seconds, depth, camera, pose)
+        detections = self.detector.analyse(observation).detections
+        return self._manager.step(self.detector.ego_motion.estimate(observation), detections)
 
-    def start_track(self, box: Iterable[float]) -> int:
+    def start_track(self, box: Iterable[float], id: TrackId | None = None) -> TrackId:
         """Follows a box of the last frame, whether or not it moves. Returns the track's id."""
-        return self._manager.start(box)
+        return self._manager.start(box, name=id)
+
+    def select_track(self, id: TrackId) -> None:
+        """Holds this track however long it stands. With `single_target`, no other is reported."""
+        self._manager.select(id)
+
+    def stop_track(self, id: TrackId) -> None:
+        self._manager.stop(id)
 
     def reset(self) -> None:
         self.detector.reset()

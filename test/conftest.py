@@ -5,7 +5,7 @@ import pytest
 from footage import CAMERA_PROFILE
 from hypothesis import settings
 
-from movdet_ros.media.scene import Scene
+from movdet_ros.evaluation.flat_scene import FlatScene
 from movdet_ros.nodes.dds_profile import suits_profile, use_profile
 from movdet_ros.nodes.isolation import private_ros_environment
 
@@ -19,7 +19,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def scene():
-    return Scene()
+    return FlatScene()
 
 
 @pytest.fixture(scope="session")

@@ -11,9 +11,13 @@ import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from movdet_ros import Box
+from movdet_ros.core.frame import Frame
+from movdet_ros.core.observation import Observation
+from movdet_ros.evaluation.flat_scene import FlatScene
 from movdet_ros.media.bag_writer import typestore
-from movdet_ros.media.scene import Scene
 from movdet_ros.media.video_writer import VideoWriter
+from movdet_ros.motion.ego_motion import EgoMotion
+from movdet_ros.motion.working_image import WorkingImage
 
 RATE = 30
 MOVDET = [sys.executable, "-m", "movdet_ros"]
@@ -23,7 +27,9 @@ CAMERA_PROFILE = Path(__file__).parent.parent / "config/fastdds_large_images.xml
 @cache
 def ground():
     """A 320x240 street in which nothing moves."""
-    return cv2.resize(Scene().render(1)[120:400, 200:574], (320, 240), interpolation=cv2.INTER_AREA)
+    return cv2.resize(
+        FlatScene().render(1)[120:400, 200:574], (320, 240), interpolation=cv2.INTER_AREA
+    )
 
 
 @cache
@@ -55,6 +61,14 @@ def walk_frames(count):
     return [frame_with(walk(index) if index else None) for index in range(count)]
 
 
+def motion_of(image, seconds, camera=None):
+    """What the tracker gets from a camera that is known to stand, or to move by this homography."""
+    view = WorkingImage(Observation(Frame(image), seconds), (320, 240))
+    return EgoMotion(
+        view, np.eye(3) if camera is None else camera, True, round(seconds * RATE) % 3 == 0
+    )
+
+
 def noisy(image, sigma, seed=0):
     noise = np.random.default_rng(seed).normal(0, sigma, image.shape)
     return np.clip(image + noise, 0, 255).round().astype(np.uint8)
@@ -63,8 +77,8 @@ def noisy(image, sigma, seed=0):
 def write_video(path, frames):
     path.parent.mkdir(parents=True, exist_ok=True)
     with closing(VideoWriter(path, RATE)) as video:
-        for frame in frames:
-            video.add(frame, 0)
+        for index, frame in enumerate(frames):
+            video.add(frame, index / RATE)
     return path
 
 

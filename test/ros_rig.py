@@ -27,7 +27,8 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
-from movdet_ros.nodes.conversions import box_of, stamp_of, status_rows
+from movdet_ros.core.transforms import stamp_of
+from movdet_ros.nodes.conversions import box_of, status_rows
 
 PATIENCE = 120
 PERIOD_NS = 33_333_333
@@ -67,7 +68,7 @@ class Nodes:
             f"__ns:={namespace}",
         ]
         for name, value in parameters.items():
-            command += ["-p", f"{name}:={json.dumps(value)}"]
+            command += ["-p", f"{name}:={json.dumps(value)}"] * (value is not None)
         self.process = subprocess.Popen(
             [*command, *map(str, arguments)],
             stdout=self._log,
@@ -119,7 +120,10 @@ class Rig:
         rclpy.shutdown(context=self._context)
 
     def start(self, names="detector tracker", *arguments, **parameters):
-        """Frames wait for their detections, so that the machine's speed does not matter."""
+        """Frames wait for their detections, so that the machine's speed does not matter.
+
+        A parameter of None keeps its default.
+        """
         self.processes.append(
             Nodes(names, self.namespace, *arguments, **{"detection_wait": 10} | parameters)
         )
@@ -215,8 +219,8 @@ class Rig:
                 "level": str(status.level[0]),
                 "message": status.message,
             }
-            if "state" in row and status.name.startswith(self.namespace[1:] + "/"):
-                self.heard["/diagnostics"].append(row)
+            if status.name == f"{self.namespace[1:]}/tracker: tracks":
+                self.heard["/diagnostics"].append(self.statuses[status.name])
 
     def _spin(self):
         executor = SingleThreadedExecutor(context=self._context)

@@ -9,7 +9,7 @@ import psutil
 from ros_rig import Rig
 from sensor_msgs.msg import Image
 
-from movdet_ros.media.scene import FRAMES, Scene
+from movdet_ros.evaluation.flat_scene import FRAMES, FlatScene
 
 TOTAL = 20_000
 SIZES = [(640, 480), (320, 240), (481, 363), (800, 450)]
@@ -17,7 +17,7 @@ FAULTS = [("encoding", "h264"), ("data", array.array("B", bytes(9))), ("width", 
 
 
 def test_soak():
-    rng, scene = random.Random(0), Scene()
+    rng, scene = random.Random(0), FlatScene()
     frames = [scene.render(number) for number in range(1, FRAMES + 1)]
     with Rig() as rig:
         process = psutil.Process(

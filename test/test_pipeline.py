@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 from footage import RATE, frame_with, ground, noisy, walk, walk_frames
+from spatial import drive
 
 from movdet_ros import Box, Pipeline
 from movdet_ros.core.errors import InputError
@@ -23,6 +24,25 @@ def test_a_clear_mover_is_confirmed_within_half_a_second(rate, entry):
     last = int((entry + 0.5) * rate)
     (track,) = tracks_of([noisy(frame_with(box(i)), 2, i) for i in range(last + 1)], rate)[-1]
     assert track.box.iou(box(last).clipped(320, 240)) > 0.4
+
+
+def test_the_clocks_origin_changes_no_track():
+    def run(origin):
+        pipeline = Pipeline()
+        return [
+            pipeline.process(f, origin + i / RATE).tracks for i, f in enumerate(walk_frames(20))
+        ]
+
+    assert run(0) == run(1798781743.196) and run(0)[-1]
+
+
+def test_a_standing_person_is_no_mover_and_a_sliding_crate_is_one():
+    pipeline, found = Pipeline(), []
+    for shot, truths in drive()[:45]:
+        tracks = pipeline.process(shot.image, shot.seconds).tracks
+        found.append([any(t.box.iou(truth.box) > 0.5 for t in tracks) for truth in truths])
+        assert all(any(t.box.iou(truth.box) > 0.1 for truth in truths) for t in tracks)
+    assert np.mean(found[10:], axis=0)[2] > 0.9
 
 
 def test_a_slow_small_mover_is_found():
@@ -49,6 +69,11 @@ def test_parallax_from_a_travelling_camera_makes_no_track(scene):
             cv2.warpAffine(post, move, (320, 240), frame, borderMode=cv2.BORDER_TRANSPARENT)
         frames.append(noisy(frame, 2, index))
     assert not any(tracks_of(frames))
+    # Silence must not come from blindness: a mover among the same posts is found.
+    boxes = [Box(200 - index, 10 + 2 * index, 30, 50) for index in range(45)]
+    busy = [frame_with(box, background=frame) for box, frame in zip(boxes, frames, strict=True)]
+    (track,) = tracks_of(busy)[-1]
+    assert track.box.iou(boxes[-1]) > 0.5
 
 
 def test_a_reused_buffer_and_a_second_run_give_the_same_tracks():

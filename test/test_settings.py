@@ -1,11 +1,13 @@
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from movdet_ros.core.errors import MovdetError, SettingsError
 from movdet_ros.node_settings import NODE_SETTINGS
-from movdet_ros.parameter_file import load_configuration, read_parameter_file
+from movdet_ros.parameter_file import load_configuration, read_parameter_file, unreached
 
 ROOT = Path(__file__).parent.parent
 
@@ -84,3 +86,28 @@ def test_an_assignment_wins_over_the_file(tmp_path):
     assert (detector.sensitivity, detector.min_size) == (0.9, 0.1)
     with pytest.raises(SettingsError, match="did you mean"):
         load(tmp_path, text, "sensitive=1")
+
+
+def test_the_first_releases_file_loads_with_one_line_in_the_log():
+    file = ROOT / "test/stored/pipeline.yaml"
+    code = "from movdet_ros.parameter_file import *\n"
+    code += f"print(load_configuration(Path({str(file)!r})).detector.key_interval)"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (
+        done.stdout == "0.075\n"
+        and len(done.stderr.splitlines()) == 1
+        and "frame_gap" in done.stderr
+    )
+
+
+@pytest.mark.parametrize(
+    ("sections", "missed"),
+    [
+        (["/**/tracker", "/rear/tracker", "/**"], []),
+        (["/*/tracker"], []),
+        (["/rear/tracker"], ["/rear/tracker"]),
+        (["/front/tracker", "/tracker", "/**/trackr"], ["/tracker", "/**/trackr"]),
+    ],
+)
+def test_sections_that_reach_no_node(sections, missed):
+    assert unreached(sections, "tracker", "/front/tracker") == missed

@@ -20,4 +20,6 @@ touch .venv/COLCON_IGNORE
 
 echo "Installing into .venv; the first time, torch makes this take some minutes."
 .venv/bin/pip install --quiet -r tools/requirements.txt "${extra[@]}" --editable .
-.venv/bin/python tools/build_vision_msgs.py
+# For HOTA. Its own requirements would replace NumPy and OpenCV, though it runs on these.
+.venv/bin/pip install --quiet --no-deps trackeval==1.3.0 pycocotools tabulate
+.venv/bin/python tools/build_messages.py

@@ -18,7 +18,8 @@ from movdet_ros import __version__
 from movdet_ros.core.errors import MovdetError
 
 USER_ERROR, INTERRUPTED = 2, 130
-SOURCE_HELP = "a video, an image folder, a bag, a camera's number, or 'scene'"
+SOURCE_HELP = "a video, an RTSP or HTTP URL, an image folder, a bag, a camera's number, or 'scene'"
+EVAL_EXTRA = ("matplotlib", "motmetrics")
 PIPELINE_NODES = ("detector", "tracker", "overlay")
 
 
@@ -57,10 +58,9 @@ def build_parser() -> Parser:
         return command
 
     run = add(
-        commands, "run", "Track a source without ROS: tracks.txt and overlay.mp4.", out="out/run"
+        commands, "run", "Track a source without ROS: tables, a video and a page.", out="out/run"
     )
     run.add_argument("source", help=SOURCE_HELP)
-    run.add_argument("--topic", default="", help="the image topic of a bag that has several")
     run.add_argument("--bag", action="store_true", help="also write the nodes' topics to a bag")
 
     demo = add(
@@ -79,15 +79,35 @@ def build_parser() -> Parser:
         "--only", nargs="+", choices=(*PIPELINE_NODES, "player"), default=PIPELINE_NODES
     )
 
-    maps = add(commands, "maps", "Draw the detector's maps for two frames.", out="out/maps.png")
+    maps = add(
+        commands, "maps", "Play frames FIRST to LAST, and draw the maps.", out="out/maps.png"
+    )
     maps.add_argument("source", help=SOURCE_HELP)
-    maps.add_argument("--frames", nargs=2, type=int, default=(1, 6), metavar="N", help="from 1")
+    maps.add_argument(
+        "--frames", nargs=2, type=int, default=(1, 6), metavar=("FIRST", "LAST"), help="from 1"
+    )
+    for command in (run, maps):
+        command.add_argument(
+            "--topic", default="", help="the image topic of a bag that has several"
+        )
+
+    compare = add(
+        commands, "compare", "Compare two runs' tracks; exits 1 if they differ.", tunable=False
+    )
+    for name in ("expected", "got"):
+        compare.add_argument(name, type=Path, help="a run's folder, tracks.txt or tracks.csv")
+    compare.add_argument(
+        "--tolerance", type=float, default=0.3, help="1 - IoU up to which boxes agree; default: 0.3"
+    )
+    compare.add_argument(
+        "--frames", type=int, default=5, help="frames in which a track may disagree; default: 5"
+    )
 
     weights = add(
         commands, "weights", "Fetch weights, for a robot without a network.", tunable=False
     )
     weights.add_argument(
-        "names", nargs="*", metavar="NAME", help="resnet18, vgg16, dinov2; default: all"
+        "names", nargs="*", metavar="NAME", help="mobilenet, resnet18, vgg16; default: all"
     )
 
     pairs = add(
@@ -139,6 +159,12 @@ def build_parser() -> Parser:
     stream.add_argument(
         "--still", nargs="+", type=Path, default=[], help="clips in which nothing moves"
     )
+    stream.add_argument(
+        "--without", choices=("depth", "poses"), help="leave these of a sequence unused"
+    )
+    stream.add_argument(
+        "--chosen", action="store_true", help="also follow each target as a user's box"
+    )
     stream.add_argument("--overlay", action="store_true", help="also write annotated videos")
     return parser
 
@@ -158,16 +184,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Python's last collections would walk all of torch's objects, and delay Ctrl-C by a second.
     atexit.register(gc.freeze)
     try:
-        from movdet_ros.media.sources import silence_video_backends
-
-        silence_video_backends()
-        import_module(f"movdet_ros.cli.{options.command}").execute(options)
+        return import_module(f"movdet_ros.cli.{options.command}").execute(options) or 0
     except (MovdetError, OSError) as error:
         print(f"movdet: error: {error}", file=sys.stderr)
         return USER_ERROR
+    except ModuleNotFoundError as error:
+        if error.name not in EVAL_EXTRA:
+            raise
+        print(f'movdet: error: this needs {error.name}: pip install ".[eval]"', file=sys.stderr)
+        return USER_ERROR
     except KeyboardInterrupt:
         return 0 if options.command == "nodes" else INTERRUPTED
-    return 0
 
 
 def _node(*names: str) -> int:

@@ -1,4 +1,4 @@
-"""`movdet maps`: the detector's maps as a picture."""
+"""`movdet maps`: the picture that `debug_maps` shows after a stretch of frames."""
 
 from __future__ import annotations
 
@@ -6,13 +6,14 @@ from argparse import Namespace
 
 import cv2
 
-from movdet_ros.cli.options import configuration, refuse_to_replace
+from movdet_ros.cli.options import configuration, open_footage, refuse_to_replace
+from movdet_ros.core.clock import StreamClock
 from movdet_ros.core.errors import InputError
 from movdet_ros.core.frame import Frame
+from movdet_ros.core.observation import Observation
 from movdet_ros.detection.factory import build_detector
 from movdet_ros.media.drawing import draw_maps
 from movdet_ros.media.files import replacing
-from movdet_ros.media.sources import open_source
 
 
 def execute(options: Namespace) -> None:
@@ -20,18 +21,24 @@ def execute(options: Namespace) -> None:
     refuse_to_replace(options.source, options.out)
     if not cv2.haveImageWriter(str(options.out)):
         raise InputError(f"{options.out} must end in .png or .jpg")
-    images = {}
-    for shot in open_source(options.source, settings.player.topic).shots():
-        if shot.number in options.frames:
-            images[shot.number] = shot.image
-        if shot.number >= max(options.frames):
+    (first, last), detector, clock = (
+        sorted(options.frames),
+        build_detector(settings.detector),
+        StreamClock(),
+    )
+    for shot in open_footage(options, settings).shots():
+        if first <= shot.number <= last:
+            frame = Frame(shot.image)
+            seconds = clock.tick(shot.seconds, frame.size).seconds
+            analysis = detector.analyse(
+                Observation(frame, seconds, shot.depth, shot.camera, shot.pose)
+            )
+        if shot.number >= last:
             break
-    if missing := set(options.frames) - set(images):
-        raise InputError(f"{options.source} has no frame {min(missing)}; frames count from 1")
-    previous, current = (images[number] for number in options.frames)
-    analysis = build_detector(settings.detector).analyse_pair(previous, current)
-    with replacing(options.out) as scratch:
-        scratch.write_bytes(
-            cv2.imencode(scratch.suffix, draw_maps(Frame(current), analysis))[1].tobytes()
+    if shot.number != last or first < 1:
+        raise InputError(
+            f"the source has no frame {last if first > 0 else first}; frames count from 1"
         )
+    with replacing(options.out) as scratch:
+        scratch.write_bytes(cv2.imencode(scratch.suffix, draw_maps(frame, analysis))[1].tobytes())
     print(f"{len(analysis.detections)} detections. Wrote {options.out}")

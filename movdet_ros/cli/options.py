@@ -9,11 +9,21 @@ from pathlib import Path
 
 from movdet_ros.core.errors import InputError, MovdetError, SettingsError
 from movdet_ros.core.settings import nearest_hint
+from movdet_ros.media.footage import Footage
+from movdet_ros.media.sensor_inputs import SensorSettings
+from movdet_ros.media.sources import open_source
 from movdet_ros.parameter_file import Configuration, load_configuration
 
 
 def configuration(options: Namespace) -> Configuration:
     return load_configuration(options.params, options.set)
+
+
+def open_footage(options: Namespace, settings: Configuration) -> Footage:
+    """Without nodes, what the tracker would do with depth and tf is done as the source is read."""
+    shared = {name: getattr(settings.tracker, name) for name, _, _ in SensorSettings().entries()}
+    topic = {"topic": options.topic} if options.topic else {}
+    return open_source(options.source, settings.player.changed(shared | topic))
 
 
 def chosen(wanted: Iterable[str] | None, known: Iterable[str], kind: str) -> list[str]:
@@ -34,7 +44,7 @@ def refuse_to_replace(source: str, *outputs: Path) -> None:
 
 
 def require_ros() -> None:
-    for package in ("rclpy", "cv_bridge", "vision_msgs"):
+    for package in ("rclpy", "cv_bridge", "vision_msgs", "tf2_msgs"):
         if importlib.util.find_spec(package) is None:
             raise MovdetError(
                 f"this needs ROS 2, and {package} is missing: source ROS 2 or run `make setup`"

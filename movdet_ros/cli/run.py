@@ -2,85 +2,77 @@
 
 from __future__ import annotations
 
-import tempfile
+import signal
+import threading
 import time
 from argparse import Namespace
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from tqdm import tqdm
 
-from movdet_ros.cli.options import configuration, refuse_to_replace
-from movdet_ros.media.bag_writer import result_bag
-from movdet_ros.media.drawing import Mark, Painter
-from movdet_ros.media.files import free_name
-from movdet_ros.media.footage import Footage
-from movdet_ros.media.mot_format import mot_lines
-from movdet_ros.media.sources import open_source
+from movdet_ros.cli.options import configuration, open_footage, refuse_to_replace
+from movdet_ros.media.drawing import Painter
+from movdet_ros.media.run_outputs import FILES, RunOutputs
 from movdet_ros.media.summary import TrackSummary
-from movdet_ros.media.video_writer import VideoWriter
+from movdet_ros.media.threads import read_ahead, write_behind
+from movdet_ros.media.video import is_url, public_name
 from movdet_ros.pipeline import Pipeline
-
-TRACKS, VIDEO, BAG = "tracks.txt", "overlay.mp4", "bag"
 
 
 def execute(options: Namespace) -> None:
+    """A complete run replaces the last one's files. A failed one writes nothing, and a partial one
+    saves what it has under names that are not in use."""
     settings = configuration(options)
-    footage = open_source(
-        options.source, options.topic or settings.player.topic, settings.player.frame_rate
-    )
-    refuse_to_replace(options.source, options.out / TRACKS, options.out / VIDEO)
-    pipeline = Pipeline(settings.detector, settings.tracker)
-    if not run_offline(
-        pipeline, footage, options.out, bag=options.bag, trail_time=settings.overlay.trail_time
+    footage, tracker = open_footage(options, settings), settings.tracker
+    refuse_to_replace(options.source, *(options.out / name for name in FILES))
+    pipeline, summary = Pipeline(settings.detector, tracker), TrackSummary()
+    painter = Painter(settings.overlay.trail_time, settings.detector.ignored())
+    prediction = tracker.prediction_time if options.bag else None
+    with (
+        _stopped_by_signals() as stop,
+        closing(
+            RunOutputs(options.out, painter, footage.rate, tracker.world_frame, prediction)
+        ) as outputs,
     ):
+        began = time.perf_counter()
+        with write_behind(outputs.add) as write:
+            shots = read_ahead(footage.shots(), stop)
+            for shot in tqdm(
+                shots, total=footage.count, unit="frame", delay=2, mininterval=1, leave=False
+            ):
+                result = pipeline.process(
+                    shot.image, shot.seconds, shot.depth, shot.camera, shot.pose
+                )
+                write(shot, result)
+                summary.add(shot.seconds, {track.id: track.state for track in result.reported})
+        rate, was_stopped = summary.frames / (time.perf_counter() - began), stop.is_set()
+        note = (
+            "The run was stopped." if was_stopped else "The source is cut short." * footage.is_cut
+        )
+        used = {
+            node: {name: value for name, _, value in own.entries()}
+            for node, own in (("detector", settings.detector), ("tracker", tracker))
+        }
+        name = public_name(options.source) if is_url(options.source) else Path(options.source).name
+        written = outputs.finish(name or options.source, note, used) if summary.frames else []
+    print(summary)
+    print(f"{rate:.1f} frames/s, reading and drawing included")
+    for path in written:
+        print(f"Wrote {path}")
+    if was_stopped:
         raise KeyboardInterrupt
 
 
-def run_offline(
-    pipeline: Pipeline, footage: Footage, out: Path, *, bag: bool, trail_time: float
-) -> bool:
-    """Returns whether the source was read to its end.
-
-    A complete run replaces the last one's tracks and video. A failed one writes nothing, and an
-    interrupted one saves what it has under names that are not in use.
-    """
-    out.mkdir(parents=True, exist_ok=True)
-    summary, complete = TrackSummary(), True
-    with tempfile.TemporaryDirectory(dir=out, prefix=".partial-") as folder:
-        scratch, began = Path(folder), time.perf_counter()
-        try:
-            _process(pipeline, footage, scratch, summary, bag, Painter(trail_time))
-        except KeyboardInterrupt:
-            complete = False
-        rate = summary.frames / (time.perf_counter() - began)
-        print(summary)
-        print(f"{rate:.1f} frames/s, reading and drawing included")
-        for name in (TRACKS, VIDEO, BAG):
-            if (scratch / name).exists() and summary.frames:
-                goal = out / name if complete and name != BAG else free_name(out / name)
-                print(f"Wrote {(scratch / name).replace(goal)}")
-    return complete
-
-
-def _process(
-    pipeline: Pipeline,
-    footage: Footage,
-    folder: Path,
-    summary: TrackSummary,
-    bag: bool,
-    painter: Painter,
-) -> None:
-    with ExitStack() as stack:
-        table = stack.enter_context((folder / TRACKS).open("w"))
-        video = stack.enter_context(closing(VideoWriter(folder / VIDEO, footage.rate)))
-        recorder = stack.enter_context(result_bag(folder / BAG)) if bag else None
-        shots = stack.enter_context(closing(footage.shots()))
-        for shot in tqdm(shots, total=footage.count, unit="frame", leave=False, disable=None):
-            result = pipeline.process(shot.image, shot.seconds)
-            table.write(mot_lines(shot.number, result.tracks))
-            marks = [Mark(str(track.id), track.box, track.state) for track in result.tracks]
-            video.add(painter.paint(shot.image, shot.seconds, marks), shot.seconds)
-            if recorder:
-                recorder.add(shot, result)
-            summary.add(shot.seconds, {t.id: t.state for t in result.tracks + result.lost})
+@contextmanager
+def _stopped_by_signals() -> Iterator[threading.Event]:
+    """A signal only sets a flag: an exception in the middle of a write would spoil that file."""
+    stop = threading.Event()
+    before = {n: signal.signal(n, lambda *_: stop.set()) for n in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    finally:
+        stop.set()
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -4,24 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from movdet_ros.core.boxes import Detection
 
-
-class Maps(NamedTuple):
-    """The method's stages as maps in [0, 1] that span the frame."""
-
-    moving_area: np.ndarray
-    colour: np.ndarray
-    location: np.ndarray
-    target: np.ndarray
+# A method's four stages by their titles, as maps in [0, 1] that span the frame.
+Maps = dict[str, np.ndarray]
 
 
 def _no_maps() -> Maps:
-    return Maps(*np.zeros((4, 16, 16), np.float32))
+    return {"no earlier frame yet": np.zeros((16, 16), np.float32)}
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from movdet_ros.core.errors import InputError
+
+MOVING = "moving"  # The class of whatever our own detector finds.
 
 
 class Box(NamedTuple):
@@ -73,27 +76,42 @@ class Box(NamedTuple):
         return rows, slice(max(round(self.x), 0), max(round(self.x + self.w), 0))
 
 
-class Detection(NamedTuple):
-    """Something that moves, with a score in [0, 1]."""
+Boxes = Sequence[Box] | np.ndarray
+
+
+@dataclass(frozen=True)
+class Detection:
+    """Something that moves, with a score in [0, 1]. It unpacks as `box, score`."""
 
     box: Box
     score: float
+    class_id: str = MOVING
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.box, self.score))
+
+    def at(self, box: Box) -> Detection:
+        return Detection(box, self.score, self.class_id)
 
 
-def enclosing(boxes: Sequence[Box]) -> Box:
-    left, top = min(box.x for box in boxes), min(box.y for box in boxes)
-    right, bottom = max(box.x + box.w for box in boxes), max(box.y + box.h for box in boxes)
-    return Box(left, top, right - left, bottom - top)
-
-
-def overlaps(first: Sequence[Box], second: Sequence[Box]) -> np.ndarray:
-    """IoU of every pair, one row per box of `first`."""
-    a = np.array(first, float).reshape(-1, 1, 4)
-    b = np.array(second, float).reshape(1, -1, 4)
+def _areas(first: Boxes, second: Boxes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """What each pair shares, and the areas of its two boxes."""
+    a, b = np.array(first, float).reshape(-1, 1, 4), np.array(second, float).reshape(1, -1, 4)
     far = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:])
-    shared = np.maximum(far - np.maximum(a[..., :2], b[..., :2]), 0).prod(axis=2)
-    union = a[..., 2:].prod(axis=2) + b[..., 2:].prod(axis=2) - shared
-    return shared / np.maximum(union, 1e-12)
+    sides = np.maximum(far - np.maximum(a[..., :2], b[..., :2]), 0)
+    return sides[..., 0] * sides[..., 1], a[..., 2] * a[..., 3], b[..., 2] * b[..., 3]
+
+
+def overlaps(first: Boxes, second: Boxes) -> np.ndarray:
+    """IoU of every pair, one row per box of `first`."""
+    shared, own, other = _areas(first, second)
+    return shared / np.maximum(own + other - shared, 1e-12)
+
+
+def shares_inside(first: Boxes, second: Boxes) -> np.ndarray:
+    """The share of each box of `first`, by row, that each of `second` covers."""
+    shared, own, _ = _areas(first, second)
+    return shared / np.maximum(own, 1e-12)
 
 
 def checked_box(values: Iterable[float], width: int, height: int) -> Box:

@@ -15,3 +15,7 @@ class SettingsError(MovdetError, ValueError):
 
 class WeightsError(MovdetError):
     """Pretrained weights are neither cached nor reachable."""
+
+
+class OutputError(MovdetError):
+    """A result cannot be written."""

@@ -2,28 +2,84 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 
-from movdet_ros.core.boxes import Box, Detection
-from movdet_ros.core.state import TrackState
+import numpy as np
+
+from movdet_ros.core.boxes import MOVING, Box, Detection
+from movdet_ros.core.state import Reason, TrackState
+
+TrackId = int | str
+
+
+@dataclass(frozen=True, eq=False)
+class Place:
+    """A track as this frame alone shows it, in the optical frame. `ray` has z = 1.
+
+    `surface` is the visible surface in metres, and None without a measured depth.
+    """
+
+    ray: np.ndarray
+    surface: np.ndarray | None = None
+    covariance: np.ndarray | None = None
+
+    @property
+    def azimuth(self) -> float:
+        """Radians, positive to the left, as yaw is in REP 103."""
+        return math.atan(-self.ray[0])
+
+    @property
+    def elevation(self) -> float:
+        """Radians, positive upwards."""
+        return math.atan2(-self.ray[1], math.hypot(self.ray[0], 1))
 
 
 @dataclass(frozen=True)
 class TrackReport:
-    """A track in one frame. `score` is that of its last detection."""
+    """A track in one frame. `score` and `class_id` are those of its last detection.
 
-    id: int
+    `reason` is for its last change of state. `thresholds` are the responses above which its gate
+    lets it learn and follow. `pixel_velocity` is in pixels a second, without the camera's motion.
+
+    With depth, `position` is its centre in metres, with a 3x3 `covariance`, and `velocity` is in
+    metres a second over the ground. They are in the world frame if the result has a `pose`, and
+    along the camera's present axes otherwise. `size` is length along the view, width, height.
+    """
+
+    id: TrackId
     box: Box
     state: TrackState
     response: float
     score: float
     deformation: float | None = None
+    reason: Reason = Reason.CONFIRMED
+    class_id: str = MOVING
+    pixel_velocity: tuple[float, float] = (0.0, 0.0)
+    thresholds: tuple[float, float] | None = None
+    place: Place | None = field(default=None, compare=False)
+    position: np.ndarray | None = field(default=None, compare=False)
+    velocity: np.ndarray | None = field(default=None, compare=False)
+    size: np.ndarray | None = field(default=None, compare=False)
+    covariance: np.ndarray | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
 class PipelineResult:
-    """`tracks` are confirmed and followed; `lost` ones are still being searched for."""
+    """`tracks` are confirmed and followed; `lost` ones are still being searched for.
+
+    With `single_target`, `others` are the movers that could be selected instead. `has_depth` says
+    that a mover in view would have got a position. `pose` is the camera's, if it was given.
+    """
 
     detections: list[Detection]
     tracks: list[TrackReport]
     lost: list[TrackReport]
+    others: list[TrackReport] = field(default_factory=list)
+    has_depth: bool = False
+    pose: np.ndarray | None = field(default=None, compare=False)
+
+    @property
+    def reported(self) -> list[TrackReport]:
+        """Followed and lost tracks: numbers in their order, then names."""
+        return sorted(self.tracks + self.lost, key=lambda t: (isinstance(t.id, str), t.id))

@@ -29,6 +29,27 @@ class TrackState(str, Enum):
         return self is TrackState.TRACKING
 
 
+class Reason(str, Enum):
+    """Why a track last changed its state."""
+
+    CONFIRMED = "confirmed"
+    STARTED = "started"
+    DETECTED = "detected"
+    STRONG_RESPONSE = "strong_response"
+    WEAK_RESPONSE = "weak_response"
+    DEFORMED = "deformed"
+    OVERLAP = "overlap"
+    NOT_SEEN = "not_seen"
+    UNCONFIRMED = "unconfirmed"
+    LEFT_FRAME = "left_frame"
+    NOT_FOUND = "not_found"
+    STOOD_STILL = "stood_still"
+    STOPPED = "stopped"
+
+    def __str__(self) -> str:
+        return self.value
+
+
 @dataclass(frozen=True)
 class TrackerResult:
     """`box` is always the best guess. `deformation` is Eq. 9's measure, where a gate takes it."""
@@ -37,3 +58,4 @@ class TrackerResult:
     state: TrackState
     response: float
     deformation: float | None = None
+    is_deformed: bool = False

@@ -12,13 +12,20 @@ from movdet_ros.core.analysis import Analysis
 from movdet_ros.core.boxes import Detection
 from movdet_ros.core.errors import InputError
 from movdet_ros.core.frame import Frame
+from movdet_ros.core.observation import Observation
 from movdet_ros.detection.settings import DetectorSettings
+from movdet_ros.motion.ego_motion import EgoMotionEstimator
 
 
 class Detector(ABC):
     def __init__(self, settings: DetectorSettings, placement: str) -> None:
-        self.settings, self.placement = settings, placement
-        self._ignored = settings.ignored()
+        self.placement, self.ego_motion = placement, EgoMotionEstimator(settings)
+        self.retune(settings)
+
+    def retune(self, settings: DetectorSettings) -> None:
+        """Takes settings that need no other network, and keeps what it knows of the stream."""
+        self.settings, self._ignored = settings, settings.ignored()
+        self.ego_motion.settings = settings
 
     def detect_pair(self, previous: np.ndarray, current: np.ndarray) -> list[Detection]:
         """What moved between two frames, boxed in the second, best first. Uses no history."""
@@ -34,8 +41,8 @@ class Detector(ABC):
         return self._compare(first, second)
 
     @abstractmethod
-    def analyse(self, frame: Frame, seconds: float) -> Analysis:
-        """The next frame of a stream. `seconds` must rise, and the size stay, until `reset`."""
+    def analyse(self, observation: Observation) -> Analysis:
+        """The next frame of a stream. Its time must rise, and the size stay, until `reset`."""
 
     @abstractmethod
     def reset(self) -> None:
@@ -47,11 +54,10 @@ class Detector(ABC):
     def warm_up(self) -> None:
         """Compiles and loads what the first frames would otherwise wait for."""
         ground = np.random.default_rng(0).integers(90, 130, (240, 320, 3), np.uint8)
-        for step in range(4):
+        for step in range(3):
             image = ground.copy()
             image[100:140, 60 + 40 * step :][:, :30] = 250
-            self.analyse(Frame(image), 0.3 * step)
-        self.detect_pair(ground, image)
+            self.analyse(Observation(Frame(image), 0.3 * step))
         self.reset()
 
     def _wanted(

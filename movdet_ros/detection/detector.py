@@ -1,147 +1,125 @@
-"""The `default` and `accurate` presets.
+"""The `default` and `accurate` presets: one network for a camera that stands, pans or travels.
 
-A frame is compared with a background model while the camera's motion allows one, and with an
-older frame otherwise: for a single pair, and under parallax.
+It runs on key frames. Between them, each box goes on with the camera and with its own velocity.
 """
 
 from __future__ import annotations
 
-from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from movdet_ros.core.analysis import Analysis
-from movdet_ros.core.boxes import Detection
+from movdet_ros.core.analysis import Analysis, Maps
+from movdet_ros.core.boxes import Detection, overlaps
 from movdet_ros.core.frame import Frame
-from movdet_ros.detection import motion_map
-from movdet_ros.detection.background_comparison import BackgroundComparison
+from movdet_ros.core.observation import Observation
 from movdet_ros.detection.base import Detector
-from movdet_ros.detection.box_fitting import fit_blobs
-from movdet_ros.detection.camera_watch import CameraWatch
-from movdet_ros.detection.difference import aligned, pixel_change
-from movdet_ros.detection.feature_change import feature_change
-from movdet_ros.detection.maps import maps_of_blobs, maps_of_silhouettes
-from movdet_ros.detection.parallax import PairGeometry
+from movdet_ros.detection.boxes_from_maps import propose
+from movdet_ros.detection.maps import maps_for_people
+from movdet_ros.detection.runtime import load_runtime
 from movdet_ros.detection.settings import DetectorSettings
-from movdet_ros.detection.view import View
-from movdet_ros.motion.camera_motion import CameraMotion, estimate_large_motion, estimate_motion
-from movdet_ros.networks.backbones import load_backbone, load_quick_resnet
+from movdet_ros.detection.tones import at_tones_of
+from movdet_ros.detection.view import Answer, View, fused
+from movdet_ros.motion.ego_motion import EgoMotion
+from movdet_ros.motion.flow import pulled
+from movdet_ros.motion.plane import carried
 
-# The least change in grey levels. A stream can wait for clearer evidence than one pair can.
-PAIR_FLOOR, STREAM_FLOOR = 2.0, 5.0
-NEAR_CHANGE = np.ones((7, 7), np.uint8)
-FAINT_EVIDENCE = 0.4
-WEAKEST_IN_PARALLAX = 0.7
-MOST_VIEWS = 8
+# Each preset's working sizes, the finest first, and whether it also looks at the mirror images.
+VIEWS = {"default": ((1.0,), False), "accurate": ((1.5, 1.0, 0.7), True)}
+# The scores at which a mover is first reported, and at which it still is. A pair has no second
+# chance, so there the caller gets the doubtful boxes too.
+NEW_SCORE, KNOWN_SCORE, PAIR_SCORE = 0.45, 0.25, 0.1
+KNOWN_OVERLAP = 0.3
+MASK_MEMORY = 0.35  # The share of the last mask, carried along the flow.
+PAIR_SECONDS = 0.1
+
+
+class Mover(NamedTuple):
+    """`velocity` is in the frame's pixels a second, without the camera's own motion."""
+
+    detection: Detection
+    velocity: np.ndarray
 
 
 class MotionDetector(Detector):
     def __init__(self, settings: DetectorSettings) -> None:
-        accurate, compute = settings.preset == "accurate", settings.compute
-        self._resnet = (
-            load_backbone("resnet18", compute) if accurate else load_quick_resnet(compute)
-        )
-        self._dino = load_backbone("dinov2", compute) if accurate else None
-        self._strictness = 3 ** (1 - 2 * settings.sensitivity)
-        super().__init__(settings, str(self._resnet.placement))
+        self._runtime = load_runtime(settings.compute)
+        super().__init__(settings, self._runtime.placement)
         self.reset()
 
     def reset(self) -> None:
-        self._views: deque[View] = deque()
-        self._camera = CameraWatch()
-        self._background: BackgroundComparison | None = None
+        self._views = self._new_views()
+        self.ego_motion = self._views[0].ego_motion
+        self._movers: list[Mover] = []
+        self._mask: np.ndarray | None = None
+        self._maps, self._seconds = Analysis([]).maps, 0.0
 
-    def analyse(self, frame: Frame, seconds: float) -> Analysis:
-        view, memory = View(frame, seconds, self._resnet), self.settings.background_memory
-        if earlier := self._older_view(view):
-            motion = estimate_motion(earlier.grey, view.grey)
-            self._camera.update(motion, seconds, seconds - earlier.seconds, view.grey.shape)
-            if self._camera.has_parallax or not memory:
-                self._background = None
-                return self._against_view(
-                    frame, view, earlier, motion, STREAM_FLOOR, self._camera.has_parallax
-                )
-            if self._background and not self._background.is_outdated:
-                return self._against_background(frame, view, earlier, motion, self._background)
-        self._background = BackgroundComparison(view, self._resnet, memory, self._strictness)
-        return Analysis([])
+    def analyse(self, observation: Observation) -> Analysis:
+        answers = [a for view in self._views for a in view.answers(observation, self.settings)]
+        motion, frame = self.ego_motion.latest, observation.frame
+        self._carry(motion)
+        if motion.step:
+            answer = self._steadied(fused(answers), motion)
+            movers = _movers(motion, answer, KNOWN_SCORE)
+            known = overlaps(
+                *([m.detection.box for m in group] for group in (movers, self._movers))
+            )
+            self._movers = [
+                mover
+                for mover, overlap in zip(movers, known, strict=True)
+                if mover.detection.score > NEW_SCORE or overlap.max(initial=0) > KNOWN_OVERLAP
+            ]
+            self._maps = self._maps_of(self._views[0], answer)
+        elif motion.is_key:
+            self._movers, self._mask = [], None
+        return Analysis(
+            self._wanted([m.detection for m in self._movers], frame, frame.size), self._maps
+        )
 
     def _compare(self, previous: Frame, current: Frame) -> Analysis:
-        earlier, view = View(previous, 0, self._resnet), View(current, 0, self._resnet)
-        motion = estimate_large_motion(earlier.grey, view.grey)
-        return self._against_view(current, view, earlier, motion, PAIR_FLOOR, parallax=False)
+        views, settings = self._new_views(), replace(self.settings, key_interval=0)
+        previous = at_tones_of(current, previous)
+        for observation in (Observation(previous, 0), Observation(current, PAIR_SECONDS)):
+            answers = [a for v in views for a in v.answers(observation, settings, trusting=True)]
+        answer = fused(answers)
+        found = [m.detection for m in _movers(views[0].ego_motion.latest, answer, PAIR_SCORE)]
+        return Analysis(self._wanted(found, current, current.size), self._maps_of(views[0], answer))
 
-    def _older_view(self, view: View) -> View | None:
-        """A view about `frame_gap` old, or a newer one if the camera is fast. Keeps this one."""
-        views, gap = self._views, self.settings.frame_gap
-        while len(views) > 1 and view.seconds - views[1].seconds >= gap - 1e-4:
-            views.popleft()
-        near = (v for v in views if view.seconds - v.seconds <= self._camera.longest_gap)
-        older = next(near, views[-1] if views else None)
-        if not views or view.seconds - views[-1].seconds >= gap / MOST_VIEWS - 1e-4:
-            views.append(view)
-        return older
+    def _new_views(self) -> list[View]:
+        zooms, mirrors = VIEWS[self.settings.preset]
+        return [View(self._runtime, self.settings, zoom, mirrors) for zoom in zooms]
 
-    def _against_view(
-        self,
-        frame: Frame,
-        view: View,
-        earlier: View,
-        motion: CameraMotion,
-        floor: float,
-        parallax: bool,
-    ) -> Analysis:
-        reference, relit = aligned(earlier.image, motion.homography, view.image)
-        change = pixel_change(reference, view.image, floor * self._strictness, relit)
-        watched = self._watched(change.evidence.shape)
-        changed = (change.evidence > 1) & watched
-        if not changed.any():
-            return Analysis([])
-        features = feature_change(view.layers["layer1"], earlier.shallow, motion.homography)
-        cues = motion_map.resnet_cues(view, change.raw, features)
-        if self._dino:
-            cues |= motion_map.dino_cues(frame, self._dino, cues)
-        moving = motion_map.combined(cues, motion_map.EXPONENTS[self.settings.preset]) * watched
-        # Distinct looks alone make no target: a peak must lie near a real change.
-        stirred = (change.evidence > FAINT_EVIDENCE).view(np.uint8)
-        blobs = fit_blobs(view.image, moving, cv2.dilate(stirred, NEAR_CHANGE).view(bool))
-        certainty = _score(float(change.evidence[changed].max()))
-        if parallax:
-            geometry = PairGeometry(motion, cv2.cvtColor(reference, cv2.COLOR_BGR2GRAY), view.grey)
-            parts = [
-                part
-                for blob in blobs
-                if blob.strength > WEAKEST_IN_PARALLAX
-                for part in blob.parts()
-            ]
-            blobs = [
-                part for part in parts if geometry.is_independent(part.box, part.window, part.mask)
-            ]
-            certainty /= 2
-        found = [Detection(blob.box, blob.strength * certainty) for blob in blobs]
-        return Analysis(self._wanted(found, frame, view.size), partial(maps_of_blobs, view, blobs))
+    def _maps_of(self, view: View, answer: Answer) -> Callable[[], Maps]:
+        return partial(maps_for_people, *view.cues, answer.mask * self._watched(answer.mask.shape))
 
-    def _against_background(
-        self,
-        frame: Frame,
-        view: View,
-        earlier: View,
-        motion: CameraMotion,
-        background: BackgroundComparison,
-    ) -> Analysis:
-        silhouettes = background.compare(
-            view, earlier, motion, self._camera, self._watched(view.grey.shape)
-        )
-        if silhouettes is None:
-            return Analysis([])
-        found = [Detection(piece.box, _score(piece.evidence)) for piece in silhouettes.found]
-        return Analysis(
-            self._wanted(found, frame, view.size), partial(maps_of_silhouettes, view, silhouettes)
-        )
+    def _carry(self, motion: EgoMotion) -> None:
+        elapsed, self._seconds = motion.now.seconds - self._seconds, motion.now.seconds
+        self._movers = [
+            Mover(
+                found.at(carried(found.box, motion.camera).shifted(*velocity * elapsed)), velocity
+            )
+            for found, velocity in self._movers
+        ]
+
+    def _steadied(self, answer: Answer, motion: EgoMotion) -> Answer:
+        assert motion.step
+        if self._mask is not None:
+            earlier = pulled(self._mask, motion.step.flow.vectors, motion.now.size)
+            answer = answer._replace(mask=answer.mask + MASK_MEMORY * (earlier - answer.mask))
+        self._mask = answer.mask
+        return answer
 
 
-def _score(evidence: float) -> float:
-    """From evidence, which is 1 at the threshold, to [0.5, 1)."""
-    return evidence / (1 + evidence)
+def _movers(motion: EgoMotion, answer: Answer, least_score: float) -> list[Mover]:
+    now, step = motion.now, motion.step
+    assert step
+    scale = np.divide(now.observation.frame.size, now.size)
+    to_velocity = -scale / (now.seconds - step.earlier.seconds)
+    return [
+        Mover(Detection(box.rescaled(*scale), score), flow * to_velocity)
+        for box, score, flow in propose(*answer, step.flow.vectors - step.plane_flow)
+        if score > least_score
+    ]

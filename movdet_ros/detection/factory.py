@@ -7,8 +7,11 @@ from movdet_ros.detection.settings import DetectorSettings
 
 
 def build_detector(settings: DetectorSettings) -> Detector:
-    # Imported here, so that a process without a detector never loads torch.
-    from movdet_ros.detection.detector import MotionDetector
-    from movdet_ros.papers.detector import PaperDetector
+    # Imported here, so that a process loads only the libraries of its own detector.
+    if settings.preset == "paper":
+        from movdet_ros.papers.detector import PaperDetector
 
-    return PaperDetector(settings) if settings.preset == "paper" else MotionDetector(settings)
+        return PaperDetector(settings)
+    from movdet_ros.detection.detector import MotionDetector
+
+    return MotionDetector(settings)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from movdet_ros.core.boxes import Box
 from movdet_ros.core.errors import SettingsError
 from movdet_ros.core.settings import Settings, setting
+from movdet_ros.motion.settings import MotionSettings
 from movdet_ros.networks.compute import ComputeSettings
 
 PRESETS = ("default", "accurate", "paper")
@@ -34,22 +34,16 @@ class PaperSettings(Settings):
 
 
 @dataclass(frozen=True)
-class DetectorSettings(ComputeSettings):
+class DetectorSettings(MotionSettings, ComputeSettings):
     preset: str = setting(
         "default",
-        "default runs on two cores; accurate wants a GPU; paper is the paper.",
+        "default runs on two cores; accurate costs six times as much; paper is the paper.",
         choices=PRESETS,
     )
     sensitivity: float = setting(0.5, "Higher finds fainter motion, and more false alarms.", 0, 1)
     min_size: float = setting(0.015, "Smallest target: sqrt(box area / frame area).", 0, 1)
-    max_size: float = setting(0.8, "Largest target: sqrt(box area / frame area).", 0, 1)
-    ignore_regions: str = setting(
-        "", "Where nothing is detected: 'x y w h' in shares of the frame, several joined by ';'."
-    )
+    max_size: float = setting(1.0, "Largest target: sqrt(box area / frame area).", 0, 1)
     max_detections: int = setting(50, "Most boxes per frame.", 1, 200)
-    frame_gap: float = setting(
-        0.2, "Age of the frame that a moving camera compares with; less if it is fast.", 0, 2, "s"
-    )
     background_memory: float = setting(
         20.0, "How long the background model remembers; 0 turns it off.", 0, 3600, "s"
     )
@@ -58,19 +52,8 @@ class DetectorSettings(ComputeSettings):
     def check(self) -> None:
         if self.min_size > self.max_size:
             raise SettingsError("min_size must not exceed max_size")
-        self.ignored()
+        super().check()
 
-    def ignored(self) -> list[Box]:
-        """The regions to ignore, in shares of the frame."""
-        regions = []
-        for text in filter(str.strip, self.ignore_regions.split(";")):
-            try:
-                box = Box(*map(float, text.replace(",", " ").split()))
-            except (TypeError, ValueError):
-                box = Box(0, 0, 0, 0)
-            if not (all(0 <= value <= 1 for value in box) and box.area > 0):
-                raise SettingsError(
-                    f"ignore_regions: {text.strip()!r} is not 'x y w h' in shares of the frame"
-                )
-            regions.append(box)
-        return regions
+    def network(self) -> tuple[object, ...]:
+        """The settings that decide which network is loaded, and where."""
+        return self.preset, self.compute, self.paper.features if self.preset == "paper" else None

@@ -1,59 +1,83 @@
-"""A frame at the detector's working size, with its CNN features, each computed once."""
+"""The network's answer for a stream at one working size, and the fusion of several answers."""
 
 from __future__ import annotations
 
-from functools import cached_property
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-import torch
+from scipy.special import expit, logit
 
-from movdet_ros.core.frame import Frame
-from movdet_ros.networks.backbones import Backbone
+from movdet_ros.core.observation import Observation
+from movdet_ros.detection.cues import CueMaker, Cues, mirrored, packed
+from movdet_ros.detection.runtime import Runtime
+from movdet_ros.detection.settings import DetectorSettings
+from movdet_ros.motion.ego_motion import EgoMotionEstimator
+from movdet_ros.motion.working_image import working_size
 
-WORKING_PIXELS = 320 * 256
-CELL = 4
-STRIDES = {"layer1": 4, "layer2": 8, "layer3": 16}
+SENSITIVITY_POWER = 3.0  # Of its odds, on the odds of the mask.
+MIRRORED_OUTPUTS = [0, 3, 2, 1, 4, 5]  # Left and right change places.
+
+
+class Answer(NamedTuple):
+    """Per cell: the probability that it lies on a mover, the distances in cells (4, rows, cols) to
+    the left, top, right and bottom of that mover's box, and that box's expected IoU."""
+
+    mask: np.ndarray
+    reach: np.ndarray
+    quality: np.ndarray
+
+    @classmethod
+    def of(cls, output: np.ndarray, sensitivity: float) -> Answer:
+        mask = expit(output[0] + SENSITIVITY_POWER * float(logit(np.clip(sensitivity, 0.01, 0.8))))
+        return cls(mask, np.exp(np.minimum(output[1:5], 6)) - 0.5, expit(output[5]))
+
+
+def fused(answers: Sequence[Answer]) -> Answer:
+    """On the first one's cells. A box counts as far as its answer believes in it."""
+    if len(answers) == 1:
+        return answers[0]
+    rows, cols = answers[0].mask.shape
+    total = np.zeros((7, rows, cols), np.float32)
+    for mask, reach, quality in answers:
+        weight = (mask * quality**2) ** 2 + np.float32(1e-9)
+        stretch = np.array([cols / mask.shape[1], rows / mask.shape[0]] * 2, np.float32)
+        planes = mask, mask * quality, weight, *(weight * reach * stretch[:, None, None])
+        total += [cv2.resize(plane, (cols, rows)) for plane in planes]
+    return Answer(total[0] / len(answers), total[3:] / total[2], total[1] / (total[0] + 1e-9))
 
 
 class View:
-    def __init__(self, frame: Frame, seconds: float, resnet: Backbone) -> None:
-        self.seconds = seconds
-        self.size = frame.size_of(WORKING_PIXELS, multiple=16)
-        self.image = frame.resized(self.size)
-        self.grey = cv2.cvtColor(self.image, cv2.COLOR_BGR2GRAY)
-        self._resnet = resnet
+    """`zoom` enlarges the working size. With `mirrors`, the network also sees the mirror image."""
 
-    @cached_property
-    def layers(self) -> dict[str, torch.Tensor]:
-        """Maps (h, w, C) on the device. Lazy: a frame in which no pixel changed needs none."""
-        maps = self._resnet(self.image[None], tuple(STRIDES))
-        return {name: layer[0].permute(1, 2, 0) for name, layer in zip(STRIDES, maps, strict=True)}
+    def __init__(
+        self, runtime: Runtime, settings: DetectorSettings, zoom: float, mirrors: bool
+    ) -> None:
+        self.ego_motion = EgoMotionEstimator(settings, zoom)
+        self.cues: tuple[Cues, Cues] = {}, {}
+        self._runtime, self._zoom, self._mirrors = runtime, zoom, mirrors
+        self._maker: CueMaker | None = None
 
-    @cached_property
-    def shallow(self) -> torch.Tensor:
-        if "layers" in self.__dict__:
-            return self.layers["layer1"]
-        return shallow_features(self.image, self._resnet)
-
-
-def shallow_features(image: np.ndarray, resnet: Backbone) -> torch.Tensor:
-    return resnet(image[None], ("layer1",))[0][0].permute(1, 2, 0)
-
-
-def pooled(image: np.ndarray) -> np.ndarray:
-    """A map of working pixels, averaged over cells."""
-    size = image.shape[1] // CELL, image.shape[0] // CELL
-    return cv2.resize(image.astype(np.float32), size, interpolation=cv2.INTER_AREA)
-
-
-def on_cells(layer_map: np.ndarray, stride: int) -> np.ndarray:
-    """A ResNet map on the grid of cells. Its entry i is centred on pixel stride * i."""
-    step, offset = CELL / stride, (CELL - 1) / 2 / stride
-    return cv2.warpAffine(
-        layer_map,
-        np.array([[step, 0, offset], [0, step, offset]]),
-        (layer_map.shape[1] * stride // CELL, layer_map.shape[0] * stride // CELL),
-        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
+    def answers(
+        self, observation: Observation, settings: DetectorSettings, *, trusting: bool = False
+    ) -> list[Answer]:
+        """None between key frames, and none for a stream's first frame."""
+        frame, self.ego_motion.settings = observation.frame, settings
+        pending = []
+        if self.ego_motion.is_due(observation.seconds):
+            image = frame.resized(working_size(frame, self._zoom))
+            pending = [
+                self._runtime.begin(image),
+                *([self._runtime.begin(cv2.flip(image, 1))] if self._mirrors else []),
+            ]
+        motion = self.ego_motion.estimate(observation, trusting=trusting)
+        if motion.is_key and not motion.step:
+            self._maker = CueMaker(motion.now)
+        if not (motion.step and self._maker):
+            return []
+        self.cues = self._maker.cues(motion, settings.background_memory)
+        outputs = [pending[0](packed(*self.cues))]
+        if self._mirrors:
+            outputs.append(pending[1](packed(*map(mirrored, self.cues)))[MIRRORED_OUTPUTS, :, ::-1])
+        return [Answer.of(output, settings.sensitivity) for output in outputs]

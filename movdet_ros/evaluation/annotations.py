@@ -16,6 +16,7 @@ from movdet_ros.core.text_files import read_text
 
 # A spreadsheet's errors begin with # too, and must not pass for comments.
 COMMENT = re.compile(r"```|#(?!N/A|[A-Z/0]+[!?])")
+QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 BOX_COLUMNS = ("x", "y", "w", "h")
 
 
@@ -69,19 +70,22 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 
 def _split(text: str) -> list[str]:
-    text = text.strip()
+    """Separators within quotes are text."""
+    quoted = iter(QUOTED.findall(text))
+    text = QUOTED.sub("\0", text.strip())
     by_space = text.split()
     if ";" in text or "|" in text:
         cells = re.split(r"[;|]", text)
-    elif len(by_space) > 2 and all(is_number(cell.strip('"')) for cell in by_space):
+    elif len(by_space) > 2 and all(is_number(cell) or cell == "\0" for cell in by_space):
         cells = by_space
     elif "\t" in text and not re.search(r",\s|\s,", text):
         cells = text.split("\t")
-    elif "," in text:
-        cells = re.findall(r'\s*("[^"]*"|[^,]*)\s*(?:,|$)', text)
     else:
-        cells = by_space
-    return _trimmed([cell.strip().strip('"').strip() for cell in cells])
+        cells = text.split(",") if "," in text else by_space
+    restored = (
+        re.sub("\0", lambda _: next(quoted, "").replace('""', '"'), cell.strip()) for cell in cells
+    )
+    return _trimmed([cell.strip() if is_number(cell.strip()) else cell for cell in restored])
 
 
 def box_of(row: Row, values: list[float], origin: float) -> Box | None:

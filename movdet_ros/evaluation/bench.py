@@ -19,14 +19,16 @@ import torch
 from movdet_ros.core.boxes import Detection
 from movdet_ros.core.errors import SettingsError
 from movdet_ros.core.frame import Frame
+from movdet_ros.core.observation import Observation
 from movdet_ros.detection.factory import build_detector
+from movdet_ros.evaluation.flat_scene import FRAMES, RATE, Crowd, FlatScene
 from movdet_ros.evaluation.hardware import describe_hardware
 from movdet_ros.evaluation.mot_sequences import MotSequence, find_mot_sequences
 from movdet_ros.evaluation.report import Section, Table, write_report, write_results
 from movdet_ros.evaluation.stream_peers import CsrtPerTarget, Mog2Chain
 from movdet_ros.evaluation.timing import Stopwatch, opencv_unrestrained
 from movdet_ros.evaluation.tracking_runs import make_tracker
-from movdet_ros.media.scene import FRAMES, RATE, Crowd, Scene
+from movdet_ros.motion.ego_motion import EgoMotionEstimator
 from movdet_ros.networks.architectures import vgg16_stages
 from movdet_ros.networks.device import choose_placement
 from movdet_ros.parameter_file import Configuration
@@ -53,7 +55,7 @@ class Job:
         self, size: tuple[int, int] = SIZES[0], frames: int = 0
     ) -> Iterator[tuple[np.ndarray, float]]:
         """The built-in scene, played back and forth so that it never jumps."""
-        scene = Scene()
+        scene = FlatScene()
         for index in range(frames or self.frames):
             number = FRAMES - abs(index % (2 * FRAMES - 2) - FRAMES + 1)
             yield cv2.resize(scene.render(number), size), index / RATE
@@ -68,11 +70,11 @@ def sizes(job: Job) -> Section:
         for size, (detector, manager, peer) in stages.items():
             image, watch = cv2.resize(small, size), watches[size]
             with watch("pipeline"):
-                frame = Frame(image.copy())
+                observation = Observation(Frame(image.copy()), seconds)
                 with watch("detector"):
-                    found = detector.analyse(frame, seconds).detections
+                    found = detector.analyse(observation).detections
                 with watch("tracking"):
-                    manager.step(frame, seconds, found)
+                    manager.step(detector.ego_motion.estimate(observation), found)
             with opencv_unrestrained(), watch("MOG2 chain"):
                 peer.process(image)
     rows = [
@@ -99,12 +101,12 @@ def targets(job: Job) -> Section:
         manager = TrackManager(
             job.settings.tracker.changed({"max_tracks": count, "confirm_travel": 0})
         )
+        ego_motion = EgoMotionEstimator(job.settings.tracker)
         for index in range(min(job.frames, 80)):
             image, boxes = crowd.render(index)
             with watch("tracking"):
-                tracks = manager.step(
-                    Frame(image), index / RATE, [Detection(box, 1.0) for box in boxes]
-                )
+                motion = ego_motion.estimate(Observation(Frame(image), index / RATE))
+                tracks = manager.step(motion, [Detection(box, 1.0) for box in boxes]).tracks
             if index < 6:
                 with opencv_unrestrained(), watch("peer"):
                     peer.process(image, list(enumerate(boxes)))
@@ -120,10 +122,7 @@ def networks(job: Job) -> Section:
     cases = {
         "detector, 640x480": (own, SIZES[0]),
         "detector, 1280x720": (own, SIZES[1]),
-        "detector without background model, 640x480": (
-            own.changed({"background_memory": 0}),
-            SIZES[0],
-        ),
+        "detector on every frame, 640x480": (own.changed({"key_interval": 0}), SIZES[0]),
         "paper, 640x480": (own.changed({"preset": "paper"}), SIZES[0]),
     }
     vgg = torch.nn.Sequential(*list(vgg16_stages().values())[:-1]).eval()
@@ -132,7 +131,7 @@ def networks(job: Job) -> Section:
         detector = build_detector(settings)
         for image, seconds in job.scene(size, min(job.frames, 60)):
             with watch(name):
-                detector.analyse(Frame(image), seconds)
+                detector.analyse(Observation(Frame(image), seconds))
         batch = (
             torch.from_numpy(cv2.resize(image, SIZES[0]))
             .permute(2, 0, 1)[None]
@@ -159,7 +158,7 @@ def kcf(job: Job) -> Section:
         box, footage = job.sequence.truth[1][0][1], job.sequence.name
     else:
         images = (image for image, _ in job.scene(frames=min(job.frames, 60)))
-        box, footage = Scene().truth(1)[0].box, "the built-in scene"
+        box, footage = FlatScene().truth(1)[0].box, "the built-in scene"
     frames = list(images)
     pairs = {"kcf": "opencv-kcf", "default": "opencv-csrt"}
     with opencv_unrestrained():

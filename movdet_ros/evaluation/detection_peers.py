@@ -11,8 +11,7 @@ import torch
 from movdet_ros.core.boxes import Box
 from movdet_ros.core.errors import MovdetError, WeightsError
 from movdet_ros.detection.base import Detector
-from movdet_ros.detection.difference import covered
-from movdet_ros.motion.camera_motion import estimate_motion
+from movdet_ros.papers.detector import MOVING_AREA
 
 LONGEST_SIDE = 400
 DETR, DETR_REVISION = "facebook/detr-resnet-50", "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
@@ -43,9 +42,20 @@ def _small_grey(image: np.ndarray) -> np.ndarray:
 
 
 def _aligned(before: np.ndarray, now: np.ndarray) -> np.ndarray:
-    homography = estimate_motion(before, now).homography
-    warped = cv2.warpPerspective(before, homography, now.shape[::-1])
-    return np.where(covered(homography, before.shape, now.shape), warped, now)
+    """By a homography from tracked corners. What is new in view counts as unchanged."""
+    ends = cv2.goodFeaturesToTrack(now, 260, 0.001, 12)
+    if ends is None or len(ends) < 8:
+        return before
+    starts, found, _ = cv2.calcOpticalFlowPyrLK(now, before, ends, None, maxLevel=4)  # type: ignore[call-overload]
+    kept = found.ravel() > 0
+    homography = (
+        cv2.findHomography(starts[kept], ends[kept], cv2.RANSAC, 1)[0] if kept.sum() >= 8 else None
+    )
+    if homography is None:
+        return before
+    return cv2.warpPerspective(
+        before, homography, now.shape[::-1], now.copy(), borderMode=cv2.BORDER_TRANSPARENT
+    )
 
 
 def _strongest_blob(change: np.ndarray, frame: np.ndarray) -> Box | None:
@@ -94,7 +104,7 @@ class ClassBoundPeer:
             Box(x, y, right - x, bottom - y) for x, y, right, bottom in found[0]["boxes"].tolist()
         ]
         moving = cv2.resize(
-            self._paper.analyse_pair(previous, current).maps().moving_area, (width, height)
+            self._paper.analyse_pair(previous, current).maps()[MOVING_AREA], (width, height)
         )
 
         def overlap(box: Box) -> float:

@@ -1,9 +1,9 @@
-"""OTB's success and precision curves."""
+"""OTB's success and precision curves, and how far a tracker's states can be believed."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,3 +43,17 @@ class Curves:
 
     def summary(self, pixels: int) -> dict[str, float]:
         return {"auc": self.auc, f"precision{pixels}": float(self.precision[pixels])}
+
+
+STATE_COLUMNS = {"wrongly_tracking": "Wrongly tracking", "rightly_tracking": "Rightly tracking"}
+
+
+def state_scores(frames: Iterable[tuple[float, str]]) -> dict[str, float | None]:
+    """From each frame's IoU and state: of those that say `tracking`, the share under an IoU of
+    0.1, and of those above 0.5, the share that say `tracking`."""
+    table = np.array([(overlap, state == "tracking") for overlap, state in frames]).reshape(-1, 2)
+    shares = table[table[:, 1] > 0, 0] < 0.1, table[table[:, 0] > 0.5, 1]
+    return {
+        name: float(s.mean()) if s.size else None
+        for name, s in zip(STATE_COLUMNS, shares, strict=True)
+    }

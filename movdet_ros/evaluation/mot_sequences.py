@@ -9,14 +9,16 @@ from pathlib import Path
 
 from movdet_ros.core.boxes import Box
 from movdet_ros.core.errors import InputError
+from movdet_ros.core.reports import TrackId
 from movdet_ros.core.text_files import read_text
 from movdet_ros.evaluation.annotations import Row, box_of, read_rows
 from movdet_ros.evaluation.sequences import footage_in
 from movdet_ros.media.footage import Footage
-from movdet_ros.media.sources import VIDEO_SUFFIXES, files_in, open_video
+from movdet_ros.media.sources import VIDEO_SUFFIXES, files_in
+from movdet_ros.media.video import open_video
 
 NO_IDENTITY = -1
-Labelled = list[tuple[int, Box]]
+Labelled = list[tuple[TrackId, Box]]
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class MotSequence:
     truth: dict[int, Labelled] = field(default_factory=dict)
     ignored: dict[int, list[Box]] = field(default_factory=dict)
     last_row: Row | None = None
+    folder: Path | None = None
 
     @property
     def has_identities(self) -> bool:
@@ -65,7 +68,7 @@ def find_still_clips(root: Path) -> list[MotSequence]:
     folders = sorted(path for path in root.iterdir() if path.is_dir() and path.name[0] != ".")
     folders = [root] if videos or not folders or (root / "img1").is_dir() else folders
     return [
-        MotSequence(folder.resolve().name, footage_in(folder, rate=_rate(folder)))
+        MotSequence(folder.resolve().name, footage_in(folder, rate=_rate(folder)), folder=folder)
         for folder in folders
     ]
 
@@ -101,6 +104,7 @@ def _load(path: Path) -> MotSequence:
         dict(truth),
         dict(ignored),
         last,
+        folder,
     )
 
 

@@ -6,10 +6,11 @@ import csv
 import io
 import os
 import random
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -74,9 +75,15 @@ def write_pair_table(
         raise InputError("no pairs are left")
     columns = max(map(len, rows))
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [[*COLUMNS, *BOX_COLUMNS][:columns]] + [row + [""] * (columns - len(row)) for row in rows]
-    )
+    csv.writer(text, lineterminator="\n").writerow([*COLUMNS, *BOX_COLUMNS][:columns])
+    for row in rows:
+        # Our reader takes more separators than the comma, so names that hold any are quoted.
+        quoting: Any = (
+            csv.QUOTE_NONNUMERIC if re.search(r"[;|\s]", str(row[0])) else csv.QUOTE_MINIMAL
+        )
+        csv.writer(text, lineterminator="\n", quoting=quoting).writerow(
+            row + [""] * (columns - len(row))
+        )
     write_text(out, text.getvalue())
     return len(rows)
 
@@ -86,7 +93,8 @@ def read_pair_table(path: Path) -> list[Pair]:
     for row in read_rows(path, COLUMNS, BOX_COLUMNS):
         if len(row.cells) not in (3, 7):
             raise row.error("expected sequence, first, second, and optionally x, y, w, h")
-        name = row.cells[0].replace("\\", "/")
+        name = row.cells[0]
+        name = name if (path.parent / name).exists() else name.replace("\\", "/").strip()
         if name not in sequences:
             sequences[name] = _sequence_at(path.parent / name, row)
         sequence = sequences[name]
@@ -130,7 +138,9 @@ def _path_name(sequence: Sequence, table: Path) -> str:
     path = sequence.truth_path if "." in sequence.truth_path.stem else sequence.truth_path.parent
     name = Path(os.path.relpath(path, table.parent)).as_posix()
     # A spreadsheet would take a leading = + - or @ for a formula, and we a # for a comment.
-    return f"./{name}" if name[0] in "=+-@#" else name
+    if "\n" in name or "\r" in name:
+        raise InputError(f"a table cannot hold the line break in {name!r}; rename that folder")
+    return f"./{name}" if name[0] in "=+-@#`" else name
 
 
 def _sequence_at(path: Path, row: Row) -> Sequence:

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+import math
 import statistics
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 from tqdm import tqdm
 
+from movdet_ros.core.boxes import overlaps
 from movdet_ros.core.errors import InputError
+from movdet_ros.core.reports import TrackReport
+from movdet_ros.evaluation.chosen_targets import ChosenTargets
 from movdet_ros.evaluation.hardware import describe_hardware
-from movdet_ros.evaluation.mot_metrics import score_stream
+from movdet_ros.evaluation.metrics import STATE_COLUMNS
+from movdet_ros.evaluation.mot_metrics import MATCH, score_stream
 from movdet_ros.evaluation.mot_sequences import Labelled, MotSequence
 from movdet_ros.evaluation.report import Section, Table, write_report, write_results
+from movdet_ros.evaluation.spatial_truth import World, read_poses, read_world, with_depth
 from movdet_ros.evaluation.stream_peers import Mog2Chain
 from movdet_ros.media.drawing import Mark, Painter
 from movdet_ros.media.files import replacing, write_text
@@ -20,43 +28,50 @@ from movdet_ros.media.mot_format import mot_lines
 from movdet_ros.media.video_writer import VideoWriter
 from movdet_ros.parameter_file import Configuration
 from movdet_ros.pipeline import Pipeline
+from movdet_ros.tracking.association import assign
 
 OURS, PEER = "movdet", "MOG2 chain"
 COLUMNS = {
     "f1": "F1",
     "idf1": "IDF1",
+    "hota": "HOTA",
     "switches": "Id switches",
     "false_alarms_per_minute": "False alarms/min",
     "frames_with_a_track": "Frames with a track",
     "median_delay": "Delay (s)",
-}
+    "velocity_error": "Velocity error (m/s)",
+    "chosen_held": "Chosen: held",
+} | STATE_COLUMNS
+
+
+class Options(NamedTuple):
+    """`without` is `depth`, `poses` or None."""
+
+    overlay: bool = False
+    chosen: bool = False
+    without: str | None = None
 
 
 def evaluate_stream(
-    sequences: list[MotSequence], settings: Configuration, out: Path, *, overlay: bool
+    sequences: list[MotSequence], settings: Configuration, out: Path, options: Options
 ) -> Table:
     names = [sequence.name for sequence in sequences]
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise InputError(f"two sequences are named {twice!r}; evaluate them separately")
-    results = {}
-    for sequence in sequences:
-        tracks = _run(sequence, Pipeline(settings.detector, settings.tracker), out, overlay)
-        results[sequence.name] = {
-            name: score_stream(sequence, frames) for name, frames in tracks.items()
-        }
+    results = {sequence.name: _run(sequence, settings, out, options) for sequence in sequences}
     annotated = [results[sequence.name] for sequence in sequences if sequence.truth]
     means = {
         m: statistics.mean(r[m]["f1"] or 0.0 for r in annotated) for m in (OURS, PEER) if annotated
     }
     write_results(out, mean_f1=means, sequences=results)
+    rows = [
+        (name, method, scores) for name, both in results.items() for method, scores in both.items()
+    ]
+    rows += [("Mean", method, {"f1": mean}) for method, mean in means.items()]
+    keys = [key for key in COLUMNS if any(scores.get(key) is not None for _, _, scores in rows)]
     table = Table(
-        ("Sequence", "Method", *COLUMNS.values()),
-        [
-            (name, method, *map(scores.get, COLUMNS))
-            for name, both in results.items()
-            for method, scores in both.items()
-        ]
-        + [("Mean", method, mean, *[None] * (len(COLUMNS) - 1)) for method, mean in means.items()],
+        ("Sequence", "Method", *(COLUMNS[key] for key in keys)),
+        [(name, method, *map(scores.get, keys)) for name, method, scores in rows],
     )
     text = (
         f"On {describe_hardware()}. A match is an IoU of 0.5. A false alarm is a track that never "
@@ -67,22 +82,52 @@ def evaluate_stream(
 
 
 def _run(
-    sequence: MotSequence, pipeline: Pipeline, out: Path, overlay: bool
-) -> dict[str, list[Labelled]]:
+    sequence: MotSequence, settings: Configuration, out: Path, options: Options
+) -> dict[str, dict[str, float | None]]:
+    pipeline, peer, painter = Pipeline(settings.detector, settings.tracker), Mog2Chain(), Painter()
+    chosen = ChosenTargets(settings.tracker) if options.chosen and sequence.has_identities else None
+    footage, poses, world = sequence.footage, [], {}
+    if sequence.folder and options.without != "depth":
+        poses, world = read_poses(sequence.folder), read_world(sequence.folder)
+        footage = with_depth(footage, sequence.folder, [] if options.without else poses)
     tracks: dict[str, list[Labelled]] = {OURS: [], PEER: []}
-    peer, painter, lines, footage = Mog2Chain(), Painter(), [], sequence.footage
+    lines, errors = [], []
     with ExitStack() as stack:
-        if overlay:
+        if options.overlay:
             path = stack.enter_context(replacing(out / "overlays" / f"{sequence.name}.mp4"))
             video = stack.enter_context(closing(VideoWriter(path, footage.rate)))
         for shot in tqdm(footage.shots(), sequence.name, footage.count, unit="frame"):
-            found = pipeline.process(shot.image, shot.seconds).tracks
-            tracks[OURS].append([(track.id, track.box) for track in found])
+            result = pipeline.process(shot.image, shot.seconds, shot.depth, shot.camera, shot.pose)
+            truth = sequence.truth.get(shot.number, [])
+            tracks[OURS].append([(track.id, track.box) for track in result.tracks])
             tracks[PEER].append(peer.process(shot.image))
-            lines.append(mot_lines(shot.number, found))
-            if overlay:
-                marks = [Mark(str(track.id), track.box, track.state) for track in found]
+            lines.append(mot_lines(shot.number, result.tracks))
+            if world and len(poses) >= shot.number:
+                # Without a pose, velocities lie along the camera's axes.
+                turn = poses[shot.number - 1][:3, :3] if shot.pose is None else np.eye(3)
+                errors += _velocity_errors(result.tracks, truth, shot.number, world, turn)
+            if chosen:
+                chosen.step(pipeline.detector.ego_motion.latest, result.detections, truth)
+            if options.overlay:
+                marks = list(map(Mark.of, result.tracks))
                 video.add(painter.paint(shot.image, shot.seconds, marks), shot.seconds)
     sequence.check_length(len(lines))
     write_text(out / "tracks" / f"{sequence.name}.txt", "".join(lines))
-    return tracks
+    scores = {name: score_stream(sequence, frames) for name, frames in tracks.items()}
+    scores[OURS] |= {"velocity_error": statistics.median(errors)} if errors else {}
+    scores[OURS] |= chosen.scores() if chosen else {}
+    return scores
+
+
+def _velocity_errors(
+    tracks: list[TrackReport], truth: Labelled, frame: int, world: World, turn: np.ndarray
+) -> list[float]:
+    pairs = assign(overlaps([box for _, box in truth], [track.box for track in tracks]), MATCH)
+    found = [
+        (world.get((frame, int(truth[row][0]))), tracks[col].velocity) for row, col in pairs.items()
+    ]
+    return [
+        math.dist(true[3:], turn @ own)
+        for true, own in found
+        if true is not None and own is not None
+    ]

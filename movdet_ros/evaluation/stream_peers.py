@@ -9,6 +9,8 @@ import cv2
 import numpy as np
 
 from movdet_ros.core.boxes import Box, overlaps
+from movdet_ros.core.reports import TrackId
+from movdet_ros.evaluation.mot_sequences import Labelled
 from movdet_ros.evaluation.tracking_peers import OpenCvTracker
 from movdet_ros.tracking.association import assign
 
@@ -38,7 +40,7 @@ class Mog2Chain:
         stats = cv2.connectedComponentsWithStats(mask)[2][1:]
         return [Box(*map(float, row[:4])) for row in stats if row[4] >= SMALLEST_SHARE * mask.size]
 
-    def process(self, image: np.ndarray) -> list[tuple[int, Box]]:
+    def process(self, image: np.ndarray) -> Labelled:
         boxes = self.detect(image)
         pairs = assign(overlaps([link.box for link in self._links], boxes), LINK_OVERLAP)
         for index, link in enumerate(self._links):
@@ -61,9 +63,9 @@ class CsrtPerTarget:
 
     def __init__(self) -> None:
         self._chain = Mog2Chain()
-        self._trackers: dict[int, OpenCvTracker] = {}
+        self._trackers: dict[TrackId, OpenCvTracker] = {}
 
-    def process(self, image: np.ndarray, truth: list[tuple[int, Box]]) -> None:
+    def process(self, image: np.ndarray, truth: Labelled) -> None:
         self._chain.detect(image)
         known, self._trackers = self._trackers, {}
         for number, box in truth:

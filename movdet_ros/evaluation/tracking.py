@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from movdet_ros.evaluation.hardware import describe_hardware
-from movdet_ros.evaluation.metrics import Curves
+from movdet_ros.evaluation.metrics import STATE_COLUMNS, Curves, state_scores
 from movdet_ros.evaluation.report import (
     PLAIN_TEXT,
     Section,
@@ -56,13 +56,22 @@ def evaluate_tracking(
         tag: [s.name for s in sequences if tag in attributes[s.name]]
         for tag in sorted({tag for s in sequences for tag in attributes[s.name]})
     }
-    results = {name: _results(runs[name], curves[name], tagged) for name in names}
+    results = {
+        name: _results(runs[name], curves[name], tagged) | _states(runs[name], sequences)
+        for name in names
+    }
     write_results(out, trackers=results)
 
     overall = Table(
-        ("Tracker", "AUC", f"P@{PIXELS}", "Frames/s"),
+        ("Tracker", "AUC", f"P@{PIXELS}", "Frames/s", *STATE_COLUMNS.values()),
         [
-            (n, r["auc"], r[f"precision{PIXELS}"], r["frames_per_second"])
+            (
+                n,
+                r["auc"],
+                r[f"precision{PIXELS}"],
+                r["frames_per_second"],
+                *map(r.get, STATE_COLUMNS),
+            )
             for n, r in results.items()
         ],
     )
@@ -102,6 +111,17 @@ def _results(runs: dict[str, Run], curves: dict[str, Curves], tagged: dict[str, 
         },
         "sequences": {name: curve.summary(PIXELS) for name, curve in curves.items()},
     }
+
+
+def _states(runs: dict[str, Run], sequences: list[Sequence]) -> dict[str, float | None]:
+    return state_scores(
+        (box.iou(true) if box else 0.0, state)
+        for sequence in sequences
+        for box, state, true in zip(
+            runs[sequence.name].boxes, runs[sequence.name].states, sequence.truth, strict=True
+        )
+        if state and true
+    )
 
 
 def _breakdown(results: dict[str, dict], key: str) -> Table | None:

@@ -8,11 +8,11 @@ import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from pathlib import Path
 
 import cv2
 
-from movdet_ros import __version__
 from movdet_ros.core.boxes import Box
 from movdet_ros.core.errors import InputError
 from movdet_ros.core.state import TrackerResult
@@ -105,16 +105,26 @@ def _one_pass(
 
 
 def _fingerprint(name: str, settings: TrackerSettings, sequence: Sequence) -> str:
-    """Changes when the result could: other settings, annotations, footage or release."""
+    """Changes when the result could: other settings, annotations, footage or code."""
     peer = name.startswith("opencv")
-    recipe = (
-        cv2.__version__ if peer else (__version__, settings.changed({"tracker": name}).in_use())
-    )
+    recipe = cv2.__version__ if peer else (_code(), settings.changed({"tracker": name}).in_use())
     shots = sequence.footage.shots()
     digest = hashlib.sha256(next(shots).image.tobytes())
     shots.close()
     digest.update(repr((recipe, sequence.truth)).encode())
     return digest.hexdigest()
+
+
+@cache
+def _code() -> str:
+    """A digest of all the source that a tracker runs."""
+    root = Path(__file__).parents[1]
+    files = (
+        file
+        for part in ("core", "networks", "papers", "tracking")
+        for file in (root / part).rglob("*.py")
+    )
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(files)))).hexdigest()
 
 
 def _load(path: Path) -> Run | None:

@@ -12,7 +12,8 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from movdet_ros.core.reports import PipelineResult
-from movdet_ros.media.footage import NANOSECONDS, Shot
+from movdet_ros.core.transforms import NANOSECONDS
+from movdet_ros.media.footage import Shot
 from movdet_ros.media.messages import Messages
 
 VISION_MSGS = {
@@ -25,6 +26,10 @@ VISION_MSGS = {
     "Detection2D": "std_msgs/Header header; ObjectHypothesisWithPose[] results; "
     "BoundingBox2D bbox; string id",
     "Detection2DArray": "std_msgs/Header header; Detection2D[] detections",
+    "BoundingBox3D": "geometry_msgs/Pose center; geometry_msgs/Vector3 size",
+    "Detection3D": "std_msgs/Header header; ObjectHypothesisWithPose[] results; "
+    "BoundingBox3D bbox; string id",
+    "Detection3DArray": "std_msgs/Header header; Detection3D[] detections",
 }
 
 
@@ -37,26 +42,32 @@ def typestore() -> Typestore:
 
 
 class ResultBag:
-    def __init__(self, writer: Writer) -> None:
+    def __init__(self, writer: Writer, world_frame: str, prediction_time: float) -> None:
+        self._world_frame, self._prediction_time = world_frame, prediction_time
         self._writer, self._types = writer, typestore()
         self._messages = Messages(self._make)
         self._connections: dict[str, Any] = {}
-        self._reported: tuple[int, dict[int, str]] = -1, {}
+        self._reported: tuple[int, dict[int | str, str]] = -1, {}
 
     def add(self, shot: Shot, result: PipelineResult) -> None:
         second, nanosecond = divmod(shot.stamp_ns, NANOSECONDS)
         stamp = self._make("builtin_interfaces/Time", sec=second, nanosec=nanosecond)
         header = self._make("std_msgs/Header", stamp=stamp, frame_id=shot.frame_id)
-        tracks = sorted(result.tracks + result.lost, key=lambda track: track.id)
-        statuses = self._messages.track_statuses("tracker", header, tracks, {})
-        status = self._messages.diagnostics(header, statuses)
-        self._write("/detections", shot, self._messages.detections(header, result.detections))
-        self._write("/tracks", shot, self._messages.tracks(header, tracks, {}))
-        self._write("/track_status", shot, status)
+        tracks, messages = result.reported, self._messages
+        self._write("/detections", shot, messages.detections(header, result.detections))
+        self._write("/tracks", shot, messages.tracks(header, tracks))
+        self._write("/track_status", shot, messages.track_statuses("tracker", header, tracks))
+        if result.has_depth:
+            spatial = messages.spatial_header(header, result, self._world_frame)
+            self._write("/tracks_3d", shot, messages.tracks_3d(spatial, result))
+            self._write(
+                "/obstacles", shot, messages.obstacles(spatial, result, self._prediction_time)
+            )
         situation = second, {track.id: track.state.value for track in tracks}
         if situation != self._reported:
             self._reported = situation
-            self._write("/diagnostics", shot, status)
+            summary = messages.tracks_summary("tracker", shot.frame_id, tracks)
+            self._write("/diagnostics", shot, messages.diagnostics(header, [summary]))
 
     def _make(self, kind: str, /, **fields: Any) -> Any:
         return self._types.types[kind.replace("/", "/msg/")](**fields)
@@ -73,6 +84,6 @@ class ResultBag:
 
 
 @contextmanager
-def result_bag(path: Path) -> Iterator[ResultBag]:
+def result_bag(path: Path, world_frame: str, prediction_time: float) -> Iterator[ResultBag]:
     with Writer(path, version=8, storage_plugin=StoragePlugin.MCAP) as writer:
-        yield ResultBag(writer)
+        yield ResultBag(writer, world_frame, prediction_time)

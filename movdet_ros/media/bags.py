@@ -1,72 +1,116 @@
-"""Reads the images of a rosbag2 bag, MCAP or SQLite, without ROS."""
+"""A bag of ROS 1 or 2 as footage, with its depth, calibration and poses. It needs no ROS."""
 
 from __future__ import annotations
 
+import itertools
 import logging
+from collections import deque
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from rosbags.rosbag2 import Reader
-from rosbags.typesys import Stores, get_typestore
+import numpy as np
 
 from movdet_ros.core.errors import InputError
-from movdet_ros.media.decoding import IMAGE_TYPES, ImageDecoder
-from movdet_ros.media.footage import NANOSECONDS, Footage, Shot
+from movdet_ros.core.transforms import NANOSECONDS, stamp_of
+from movdet_ros.media.bag_storage import Record, Storage
+from movdet_ros.media.bag_topics import Chosen, choose_topics
+from movdet_ros.media.decoding import ImageDecoder
+from movdet_ros.media.footage import DEFAULT_RATE, Footage, Shot
+from movdet_ros.media.sensor_inputs import KEPT_DEPTHS, SensorInputs
+from movdet_ros.media.source_settings import SourceSettings
 
 LOG = logging.getLogger(__name__)
+# How many later images may come before an image stops waiting for its depth and its pose.
+MOST_WAITING = KEPT_DEPTHS // 2
 
 
-def open_bag(path: Path, topic: str = "") -> Footage:
-    with _reading(path) as reader:
-        counts = {n: t.msgcount for n, t in reader.topics.items() if t.msgtype in IMAGE_TYPES}
-        seconds = reader.duration / NANOSECONDS
-    topic = _choose_topic(path, counts, topic)
-    rate = (counts[topic] - 1) / seconds if counts[topic] > 1 and seconds > 0.001 else 30.0
+def open_bag(path: Path, files: list[Path], settings: SourceSettings) -> Footage:
+    storage = Storage(files)
+    topics = choose_topics(path, storage, settings.topic, settings.depth_topic)
+    count = sum(count for (topic, _), count in storage.topics.items() if topic == topics.image)
+    gaps = np.diff(
+        [record.received_ns for record in itertools.islice(storage.records([topics.image]), 30)]
+    )
+    rate = NANOSECONDS / gaps.mean() if len(gaps) and gaps.mean() > 1e6 else DEFAULT_RATE
 
     def shots() -> Generator[Shot, None, None]:
-        decoder, dropped, cause = ImageDecoder(), 0, ""
-        for number, (message, received_ns) in enumerate(_messages(path, topic), 1):
+        decoder, inputs, used, cause, has_warned = ImageDecoder(), SensorInputs(), 0, "", False
+        number = 0
+        for number, (message, received_ns) in enumerate(
+            _images(storage, topics, inputs, settings.world_frame), 1
+        ):
             try:
+                if message is None:
+                    raise InputError("the message is damaged")
                 image = decoder.decode(message)
             except InputError as error:
-                dropped, cause = dropped + 1, cause or f"frame {number}: {error}"
+                cause = cause or f"frame {number}: {error}"
                 continue
-            stamp = message.header.stamp
-            stamp_ns = stamp.sec * NANOSECONDS + stamp.nanosec
-            yield Shot(number, image, stamp_ns or received_ns, message.header.frame_id)
-        if dropped == counts[topic]:
-            raise InputError(f"no frame of {topic} in {path} is usable ({cause})")
-        if dropped:
-            LOG.warning("dropped %d of %d frames, first %s", dropped, counts[topic], cause)
+            size = image.shape[1], image.shape[0]
+            depth, camera, pose, problem = inputs.readings(message.header, size, settings)
+            if problem and not has_warned:
+                LOG.warning("frame %d: %s", number, problem)
+                has_warned = True
+            used += 1
+            yield Shot(
+                number,
+                image,
+                stamp_of(message.header) or received_ns,
+                message.header.frame_id,
+                depth,
+                camera,
+                pose,
+            )
+        if not used:
+            raise InputError(
+                f"no frame of {topics.image} in {path} is usable ({cause or 'it is cut short'})"
+            )
+        if used < number:
+            LOG.warning("dropped %d of %d frames, first %s", number - used, number, cause)
+        if storage.is_cut:
+            footage.note_cut(path, used)
 
-    return Footage(shots, rate, counts[topic], has_clock=True)
-
-
-def _choose_topic(path: Path, counts: dict[str, int], wanted: str) -> str:
-    names = sorted(name for name, count in counts.items() if count)
-    if not names:
-        raise InputError(f"{path} holds no Image or CompressedImage messages")
-    chosen = [name for name in names if not wanted or name.lstrip("/") == wanted.lstrip("/")]
-    if len(chosen) != 1:
-        problem = f"has no images on {wanted}" if wanted else "has several image topics"
-        raise InputError(f"{path} {problem}; set the topic to one of: {', '.join(names)}")
-    return chosen[0]
-
-
-def _messages(path: Path, topic: str) -> Iterator[tuple[Any, int]]:
-    types = get_typestore(Stores.ROS2_JAZZY)
-    with _reading(path) as reader:
-        connections = [c for c in reader.connections if c.topic == topic]
-        for connection, received_ns, data in reader.messages(connections):
-            yield types.deserialize_cdr(data, connection.msgtype), received_ns
+    footage = Footage(shots, float(rate), count, has_clock=True, has_depth=bool(topics.depth))
+    return footage
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[Reader]:
+def _images(
+    storage: Storage, topics: Chosen, inputs: SensorInputs, world_frame: str
+) -> Iterator[tuple[Any, int]]:
+    """Each image and its time of arrival, once `inputs` holds what goes with it."""
+    waiting: deque[tuple[Any, int]] = deque()
+
+    def is_ready(message: Any) -> bool:
+        if message is None or len(waiting) > MOST_WAITING:
+            return True
+        if topics.depth:
+            has_tf = bool(inputs.transforms) or not topics.transforms
+            return has_tf and inputs.is_complete(message.header, world_frame)
+        return inputs.info is not None or not topics.info
+
+    wanted = [
+        topic for topic in (topics.image, topics.info, topics.depth, *topics.transforms) if topic
+    ]
+    for record in storage.records(wanted):
+        message = _read(storage, record)
+        if record.topic == topics.image:
+            waiting.append((message, record.received_ns))
+        elif message is None:
+            continue
+        elif record.topic == topics.info:
+            inputs.info = message
+        elif record.topic == topics.depth:
+            inputs.depths.append(message)
+        else:
+            inputs.transforms.add(message, is_static=record.topic.endswith("_static"))
+        while waiting and is_ready(waiting[0][0]):
+            yield waiting.popleft()
+    yield from waiting
+
+
+def _read(storage: Storage, record: Record) -> Any:
     try:
-        with Reader(path) as reader:
-            yield reader
-    except Exception as error:  # Damage surfaces as an error of any storage or codec library.
-        raise InputError(f"{path} is not a readable bag: {error}") from None
+        return storage.message(record)
+    except InputError:
+        return None

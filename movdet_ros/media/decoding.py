@@ -7,6 +7,7 @@ and Bayer images.
 from __future__ import annotations
 
 import io
+import struct
 from typing import Any
 
 import cv2
@@ -49,6 +50,7 @@ LAYOUTS: dict[str, tuple[str, int, int | None]] = {
     ]
 }
 BAND_DRIFT = 0.001  # The most per frame, as a share of the band.
+DEPTH_HEADER = struct.Struct("<iff")
 METRES_PER_UNIT = {"16uc1": ("u2", 0.001), "mono16": ("u2", 0.001), "32fc1": ("f4", 1.0)}
 
 
@@ -62,26 +64,18 @@ class ImageDecoder:
         """From a `sensor_msgs` `Image` or `CompressedImage`, of rclpy or of a bag reader."""
         if hasattr(message, "encoding"):
             return self._raw(message)
+        if "compresseddepth" in message.format.lower():
+            return self.unpack(message.data[DEPTH_HEADER.size :])
         # image_transport compresses a Bayer mosaic as it is, and says so in `format`.
         order = message.format.lower().removeprefix("bayer_")[:4]
         return self.unpack(message.data, BAYER.get(order, cv2.COLOR_GRAY2BGR))
 
     def unpack(self, data: Any, from_one_channel: int = cv2.COLOR_GRAY2BGR) -> np.ndarray:
         """From the bytes of a picture file. Its size is checked before it is unpacked."""
-        try:
-            with Image.open(
-                io.BytesIO(data), formats=("JPEG", "PNG", "TIFF", "BMP", "PPM")
-            ) as file:
-                check_size(*file.size)
-                if file.mode.startswith("I") or file.mode == "L":
-                    return cv2.cvtColor(self._eight_bits(np.asarray(file)), from_one_channel)
-                return cv2.cvtColor(np.asarray(file.convert("RGB")), cv2.COLOR_RGB2BGR)
-        except InputError:
-            raise
-        except Image.UnidentifiedImageError:
-            raise InputError("the data is not a JPEG, PNG, TIFF, BMP or PPM picture") from None
-        except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-            raise InputError(f"the compressed picture is broken or too large: {error}") from None
+        pixels = _unpacked(data)
+        if pixels.ndim == 2:
+            return cv2.cvtColor(self._eight_bits(pixels), from_one_channel)
+        return cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
 
     def _raw(self, message: Any) -> np.ndarray:
         encoding = message.encoding.lower()
@@ -111,8 +105,47 @@ class ImageDecoder:
         return np.clip((pixels.astype(np.float32) - band[0]) * gain + 0.5, 0, 255).astype(np.uint8)
 
 
+def _unpacked(data: Any) -> np.ndarray:
+    """Grey of 8 or 16 bits, or RGB."""
+    try:
+        with Image.open(io.BytesIO(data), formats=("JPEG", "PNG", "TIFF", "BMP", "PPM")) as file:
+            check_size(*file.size)
+            is_grey = file.mode.startswith("I") or file.mode == "L"
+            return np.asarray(file if is_grey else file.convert("RGB"))
+    except InputError:
+        raise
+    except Image.UnidentifiedImageError:
+        raise InputError("the data is not a JPEG, PNG, TIFF, BMP or PPM picture") from None
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise InputError(f"the compressed picture is broken or too large: {error}") from None
+
+
+def unpack_depth(data: Any) -> np.ndarray:
+    """Metres, from a 16-bit picture file in millimetres."""
+    pixels = _unpacked(data)
+    if pixels.ndim != 2 or pixels.dtype == np.uint8:
+        raise InputError("compressed depth must be a 16-bit grey PNG")
+    return pixels.astype(np.float32) * np.float32(0.001)
+
+
+def _compressed_depth(message: Any) -> np.ndarray:
+    """compressed_depth_image_transport puts a header before the PNG, and inverts float depth."""
+    kind, data = message.format.lower(), bytes(message.data)
+    if "compresseddepth" not in kind:
+        return unpack_depth(data)
+    if "rvl" in kind:
+        raise InputError("depth compressed as rvl cannot be read; record it as png")
+    values = unpack_depth(data[DEPTH_HEADER.size :])
+    if not kind.startswith("32fc1"):
+        return values
+    _, scale, offset = DEPTH_HEADER.unpack_from(data)
+    return np.divide(scale, 1000 * values - offset, out=np.zeros_like(values), where=values > 0)
+
+
 def decode_depth(message: Any) -> np.ndarray:
     """Metres along the optical axis. Holes stay as they came: zero, NaN or infinite."""
+    if not hasattr(message, "encoding"):
+        return _compressed_depth(message)
     if message.encoding.lower() not in METRES_PER_UNIT:
         raise InputError(f"depth must be 16UC1 or 32FC1, not {message.encoding!r}")
     sample, metres = METRES_PER_UNIT[message.encoding.lower()]

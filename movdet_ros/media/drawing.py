@@ -12,6 +12,7 @@ import numpy as np
 from movdet_ros.core.analysis import Analysis
 from movdet_ros.core.boxes import Box
 from movdet_ros.core.frame import Frame
+from movdet_ros.core.reports import TrackReport
 from movdet_ros.core.state import TrackState
 
 STATE_COLOURS = {
@@ -19,7 +20,6 @@ STATE_COLOURS = {
     TrackState.OCCLUDED: (0, 175, 255),
     TrackState.LOST: (60, 60, 240),
 }
-MAP_TITLES = ("moving area", "colour probability", "location probability", "target probability")
 PANEL_PIXELS = 400 * 300
 
 
@@ -27,20 +27,31 @@ class Mark(NamedTuple):
     name: str
     box: Box
     state: TrackState
+    speed: float | None = None
+
+    @classmethod
+    def of(cls, track: TrackReport) -> Mark:
+        speed = None if track.velocity is None else float(np.linalg.norm(track.velocity))
+        return cls(str(track.id), track.box, track.state, speed)
 
 
 class Painter:
     """Draws the frames of one stream, and remembers the trails."""
 
-    def __init__(self, trail_time: float = 1.0) -> None:
-        self.trail_time = trail_time
+    def __init__(self, trail_time: float = 1.0, ignored: Sequence[Box] = ()) -> None:
+        """`ignored` holds regions in shares of the frame."""
+        self.trail_time, self.ignored = trail_time, ignored
+        self._start: float | None = None
         self._trails: dict[str, deque[tuple[float, float, float]]] = {}
 
     def paint(self, image: np.ndarray, seconds: float, marks: Sequence[Mark]) -> np.ndarray:
         picture = image.copy()
         weight = max(round(max(image.shape) / 400), 1)
         self._trails = {m.name: self._trails.get(m.name, deque(maxlen=1000)) for m in marks}
-        for name, box, state in marks:
+        for region in self.ignored:
+            area = picture[region.rescaled(*image.shape[1::-1]).pixels()]
+            area[:] = area // 2 + 32
+        for name, box, state, _ in marks:
             trail, colour = self._trails[name], STATE_COLOURS[state]
             trail.append((seconds, *box.centre))
             while not 0 <= seconds - trail[0][0] <= self.trail_time:
@@ -48,8 +59,19 @@ class Painter:
             points = np.array(trail)[:, 1:].round().astype(np.int32)
             cv2.polylines(picture, [points], False, colour, max(weight // 2, 1), cv2.LINE_AA)
             draw_box(picture, box, colour, weight)
+        self._start = seconds if self._start is None else min(self._start, seconds)
+        scale = 0.25 + 0.11 * weight
+        taken = [
+            draw_label(picture, f"{seconds - self._start:.2f} s", (0, image.shape[0]), scale=scale)
+        ]
+        for name, box, state, speed in marks:
             label = name if state is TrackState.TRACKING else f"{name} {state.value}"
-            draw_label(picture, label, (box.x - weight / 2, box.y), colour, 0.25 + 0.11 * weight)
+            label += "" if speed is None else f" {speed:.1f} m/s"
+            taken.append(
+                draw_label(
+                    picture, label, (box.x - weight / 2, box.y), STATE_COLOURS[state], scale, taken
+                )
+            )
         return picture
 
 
@@ -64,11 +86,22 @@ def draw_label(
     corner: tuple[float, float] = (0, 0),
     colour: tuple[int, int, int] = (255, 255, 255),
     scale: float = 0.45,
-) -> None:
-    """Above and right of `corner`, moved inside the picture where need be."""
+    taken: Sequence[Box] = (),
+) -> Box:
+    """Above and right of `corner`, or the nearest place up or down that is free and in view."""
     (width, height), below = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
     x = max(min(round(corner[0]), picture.shape[1] - width - 4), 0)
-    y = max(round(corner[1]), height + below + 2)
+    tall = height + below + 3
+    first = min(max(round(corner[1]), tall - 1), picture.shape[0])
+    rows = (first + sign * step * tall for step in range(8) for sign in (-1, 1))
+    places = (
+        Box(x, y - tall + 1, width + 4, tall) for y in rows if tall - 1 <= y <= picture.shape[0]
+    )
+    place = next(
+        (p for p in places if not any(p.iou(other) for other in taken)),
+        Box(x, first - tall + 1, width + 4, tall),
+    )
+    y = round(place.y + tall - 1)
     cv2.rectangle(picture, (x, y - height - below - 2), (x + width + 3, y), colour, cv2.FILLED)
     cv2.putText(
         picture,
@@ -80,6 +113,7 @@ def draw_label(
         1,
         cv2.LINE_AA,
     )
+    return place
 
 
 def draw_maps(frame: Frame, analysis: Analysis) -> np.ndarray:
@@ -87,7 +121,7 @@ def draw_maps(frame: Frame, analysis: Analysis) -> np.ndarray:
     size = frame.size_of(PANEL_PIXELS, multiple=2)
     grey = cv2.cvtColor(cv2.cvtColor(frame.resized(size), cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
     panels = []
-    for title, values in zip(MAP_TITLES, analysis.maps(), strict=True):
+    for title, values in analysis.maps().items():
         heat = cv2.applyColorMap(
             cv2.convertScaleAbs(cv2.resize(values, size), alpha=255), cv2.COLORMAP_INFERNO
         )
@@ -96,4 +130,5 @@ def draw_maps(frame: Frame, analysis: Analysis) -> np.ndarray:
             scaled = box.rescaled(size[0] / frame.width, size[1] / frame.height)
             draw_box(panels[-1], scaled, STATE_COLOURS[TrackState.TRACKING], 1)
         draw_label(panels[-1], title)
+    panels += [grey] * (4 - len(panels))
     return np.vstack([np.hstack(panels[:2]), np.hstack(panels[2:])])

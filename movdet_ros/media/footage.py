@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-NANOSECONDS = 1_000_000_000
+from movdet_ros.core.camera import Camera
+from movdet_ros.core.transforms import NANOSECONDS
+
+LOG = logging.getLogger(__name__)
+DEFAULT_RATE = 30.0
 
 
 class Shot(NamedTuple):
@@ -18,13 +23,16 @@ class Shot(NamedTuple):
     image: np.ndarray
     stamp_ns: int
     frame_id: str = "camera"
+    depth: np.ndarray | None = None
+    camera: Camera | None = None
+    pose: np.ndarray | None = None
 
     @property
     def seconds(self) -> float:
         return self.stamp_ns / NANOSECONDS
 
 
-@dataclass(frozen=True)
+@dataclass
 class Footage:
     """`shots()` starts from the beginning each time. `count` is None for a live camera."""
 
@@ -32,6 +40,12 @@ class Footage:
     rate: float
     count: int | None
     has_clock: bool = False
+    has_depth: bool = False
+    is_cut: bool = False
+
+    def note_cut(self, name: object, frames: int) -> None:
+        self.is_cut = True
+        LOG.warning("%s is damaged or cut short; using the %d frames that are whole", name, frames)
 
 
 def stamp_at(number: int, rate: float) -> int:

@@ -1,9 +1,8 @@
-"""Opens a video, an image folder, a camera, a bag or the built-in scene."""
+"""Opens a video, a stream, an image folder, a camera, a bag or the built-in scene."""
 
 from __future__ import annotations
 
 import itertools
-import logging
 import os
 import re
 import time
@@ -15,34 +14,53 @@ import cv2
 from movdet_ros.core.errors import InputError
 from movdet_ros.core.frame import check_size
 from movdet_ros.media.decoding import ImageDecoder
-from movdet_ros.media.footage import Footage, Shot, stamp_at
-from movdet_ros.media.scene import Scene
+from movdet_ros.media.footage import DEFAULT_RATE, Footage, Shot, stamp_at
+from movdet_ros.media.source_settings import SourceSettings
+from movdet_ros.media.video import is_url, open_stream, open_video
 
-LOG = logging.getLogger(__name__)
 SCENE = "scene"
-DEFAULT_RATE = 30.0
+DEFAULTS = SourceSettings()
+BAG_SUFFIXES = {".mcap", ".db3", ".bag", ".zstd", ".active"}
+BAG_FILE = re.compile(r"\.(mcap|db3|bag)(\.zstd|\.active)?$", re.IGNORECASE)
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".pgm", ".ppm"}
 VIDEO_SUFFIXES = {".mp4", ".avi", ".mkv", ".mov", ".webm", ".m4v", ".mpg"}
 
 
-def open_source(source: str, topic: str = "", rate: float = 0.0) -> Footage:
-    """`topic` picks a bag's image topic. `rate` replaces a video's or a folder's frame rate."""
-    path = Path(source).expanduser()
+def open_source(source: str, settings: SourceSettings = DEFAULTS) -> Footage:
+    # Each kind of source needs libraries that the others need not wait for.
     if source == SCENE:
+        from movdet_ros.media.scene import Scene
+
         return Scene().footage()
+    if is_url(source):
+        return open_stream(source)
+    path = Path(source).expanduser()
     if (source.isdecimal() and not path.exists()) or path.is_char_device():
         return open_camera(source)
     if not source or not path.exists():
         raise InputError(f"{source!r} does not exist")
-    if path.suffix.lower() in (".mcap", ".db3") or (path / "metadata.yaml").is_file():
+    if files := _bag_files(path):
         from movdet_ros.media.bags import open_bag
 
-        return open_bag(path, topic)
+        return open_bag(path, files, settings)
     if path.is_dir():
         if not (images := images_in(path)):
-            raise InputError(f"{path} holds no images, and no bag (metadata.yaml)")
-        return open_images(images, rate)
-    return open_video(path, rate)
+            raise InputError(f"{path} holds no images, and no bag")
+        return open_images(images, settings.frame_rate)
+    return open_video(path, settings.frame_rate)
+
+
+def _bag_files(path: Path) -> list[Path]:
+    """A folder of pictures may hold a bag as well, but a bag's folder has its metadata."""
+    folder = path.parent if path.name == "metadata.yaml" else path
+    if not folder.is_dir():
+        return [path] if BAG_FILE.search(path.name) else []
+    if images_in(folder) and not (folder / "metadata.yaml").exists():
+        return []
+    files = [file for file in files_in(folder, BAG_SUFFIXES) if BAG_FILE.search(file.name)]
+    return [
+        file for file in files if not (file.suffix == ".zstd" and file.with_suffix("") in files)
+    ]
 
 
 def files_in(folder: Path, suffixes: set[str]) -> list[Path]:
@@ -75,40 +93,15 @@ def open_images(paths: Sequence[Path], rate: float = 0.0) -> Footage:
     return Footage(shots, rate, len(paths))
 
 
-def open_video(path: Path, rate: float = 0.0) -> Footage:
-    probe = _capture(str(path.resolve()), cv2.CAP_FFMPEG, f"{path} is not a readable video")
-    own_rate, count = probe.get(cv2.CAP_PROP_FPS), int(probe.get(cv2.CAP_PROP_FRAME_COUNT))
-    probe.release()
-    rate = rate or (own_rate if 0 < own_rate < 1000 else DEFAULT_RATE)
-
-    def shots() -> Generator[Shot, None, None]:
-        capture = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
-        try:
-            for number in itertools.count(1):
-                read, image = capture.read()
-                if not read:
-                    break
-                yield Shot(number, image, stamp_at(number, rate))
-            # The count in a file's header is an estimate, so a small shortfall means nothing.
-            if number < 0.9 * count - 2:
-                LOG.warning(
-                    "%s gave %d of its %d frames: is it cut short?", path, number - 1, count
-                )
-        finally:
-            capture.release()
-
-    return Footage(shots, rate, max(count, 0))
-
-
 def open_camera(name: str) -> Footage:
     device = int(name) if name.isdecimal() else name
     problem = f"camera {name} cannot be opened or gives no frames"
-    probe = _capture(device, cv2.CAP_ANY, problem)
+    probe = _capture(device, problem)
     rate = probe.get(cv2.CAP_PROP_FPS)
     probe.release()
 
     def shots() -> Generator[Shot, None, None]:
-        capture = _capture(device, cv2.CAP_ANY, problem)
+        capture = _capture(device, problem)
         try:
             for number in itertools.count(1):
                 read, image = capture.read()
@@ -121,15 +114,11 @@ def open_camera(name: str) -> Footage:
     return Footage(shots, rate if rate > 0 else DEFAULT_RATE, None, has_clock=True)
 
 
-def silence_video_backends() -> None:
-    """FFmpeg and OpenCV print their own lines beside our error. Call before opening anything."""
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+def _capture(source: str | int, problem: str) -> cv2.VideoCapture:
     if "OPENCV_LOG_LEVEL" not in os.environ:
+        # OpenCV would print its own lines beside our error.
         getattr(cv2.utils, "logging", cv2).setLogLevel(0)
-
-
-def _capture(source: str | int, backend: int, problem: str) -> cv2.VideoCapture:
-    capture = cv2.VideoCapture(source, backend)
+    capture = cv2.VideoCapture(source)
     if not (capture.isOpened() and capture.grab()):
         raise InputError(problem)
     check_size(

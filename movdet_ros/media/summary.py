@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from movdet_ros.core.reports import TrackId
 from movdet_ros.core.state import TrackState
 
 LISTED = 10
@@ -22,9 +23,9 @@ class TrackSummary:
     def __init__(self) -> None:
         self.frames = 0
         self._start = 0.0
-        self._lives: dict[int, Life] = {}
+        self._lives: dict[TrackId, Life] = {}
 
-    def add(self, seconds: float, states: Mapping[int, str]) -> None:
+    def add(self, seconds: float, states: Mapping[TrackId, str]) -> None:
         self._start = self._start if self.frames else seconds
         self.frames += 1
         for number, state in states.items():
@@ -44,7 +45,7 @@ class TrackSummary:
             f"Found {len(self._lives)} track{'s' * (len(self._lives) != 1)} in {self.frames} frames"
         ]
         lines[0] += f"; the {LISTED} longest:" if len(self._lives) > LISTED else ""
-        for number, life in sorted(longest, key=lambda item: item[0]):
+        for number, life in sorted(longest, key=lambda item: item[1].first):
             recovered = f", hidden and found again {life.recoveries}x" if life.recoveries else ""
             lines.append(f"  track {number}: {life.first:.1f} s to {life.last:.1f} s{recovered}")
         return "\n".join(lines)

@@ -1,143 +1,207 @@
-"""A picture of the scene without its movers, for a camera that stands, shakes, pans or zooms."""
+"""A picture of the scene without its movers. It holds where the camera stands, shakes or pans.
+
+Under parallax it forgets quickly, and its pixels' age tells the detector so.
+"""
 
 from __future__ import annotations
+
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numba import njit
 
-from movdet_ros.detection.difference import covered, exposure_table
-from movdet_ros.motion.camera_motion import is_still, largest_shift, warped
+from movdet_ros.motion.flow import local_shifts
+from movdet_ros.motion.matches import best_matches
+from movdet_ros.motion.plane import fit_plane, is_still, largest_shift
+from movdet_ros.motion.working_image import grid, resizing
 
-# Single precision, so that the compiled loop never converts.
-ADAPT_SECONDS = np.float32(2)
-NOISE_SECONDS, NOISE_PACE = np.float32(3), np.float32(3)
-FIRST_NOISE = np.float32(3)
-# A shaking camera comes back by itself, so its anchor stays for longer.
-MOVE_AFTER_PIXELS, MOVE_AFTER_SHAKE_PIXELS = 10.0, 45.0
-# A pixel under a detection earns its place this much more slowly, once the old one is proven.
-PROTECTED_PACE, PROVEN_SECONDS = np.float32(0.15), np.float32(1.4)
+# Single precision, so that the compiled loops never convert.
+ZERO, ONE = np.float32(0), np.float32(1)
+ADAPT_SECONDS, NOISE_SECONDS, FIRST_NOISE = np.float32(2), np.float32(3), np.float32(3)
+# The model's planes: two colours, the seconds for which each was seen, and the usual deviation.
+COLOUR, RIVAL, AGE, RIVAL_AGE, NOISE, PLANES = 0, 3, 6, 7, 8, 9
+MOVE_AFTER_PIXELS = 6.0
+SCENE_CHANGE = 0.65
+EDGES = np.ones((3, 3), np.uint8)
+
+
+class Difference(NamedTuple):
+    """A frame against its background, in grey levels unless noted.
+
+    `light` is the relative change of brightness, and `tint` the change that this leaves, so a
+    shadow has only the first. `edges` is positive where an outline has come and negative where one
+    has gone. `age` is the seconds for which the background was seen, and 0 where it is unknown.
+    """
+
+    change: np.ndarray
+    light: np.ndarray
+    tint: np.ndarray
+    edges: np.ndarray
+    noise: np.ndarray
+    age: np.ndarray
 
 
 class Background:
-    """Two colours per pixel, each with the time for which it was seen. The older is the background.
+    """Two colours per pixel, of which the older is the background.
 
-    The model stays in the coordinates of an anchor frame, since warping it for every frame
-    would blur it away. `homography` takes those coordinates to the current frame's.
+    The model stays in the pixels of an anchor frame, since warping it for every frame would blur
+    it away. It moves only when the camera has turned far.
     """
 
-    def __init__(self, image: np.ndarray, seconds: float, memory: float) -> None:
-        self.started = self._seconds = seconds
-        self.homography = np.eye(3)
-        self.moves = 0
-        self._memory = memory
-        self._colour = image.astype(np.float32)
-        self._rival = self._colour.copy()
-        # Seconds of the colour, seconds of its rival, and the usual deviation.
-        self._statistics = np.full(image.shape, (0, 0, FIRST_NOISE), np.float32)
-        self.picture = image
+    def __init__(self, image: np.ndarray) -> None:
+        self._size = image.shape[1], image.shape[0]
+        self._to_anchor = np.eye(3)
+        self._model = np.zeros((PLANES, *image.shape[:2]), np.float32)
+        self._restart(image, np.ones(image.shape[:2], bool))
 
-    def seen_from(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The background and its noise as the camera sees them now, under the current exposure."""
-        picture, noise = self.picture, cv2.extractChannel(self._statistics, 2)
-        noise = cv2.blur(noise, (3, 3))
-        unseen = np.zeros(image.shape[:2], bool)
-        if not is_still(self.homography):
-            unseen = ~covered(self.homography, image.shape, image.shape)
-            picture, noise = (warped(part, self.homography) for part in (picture, noise))
-        table = exposure_table(picture, image, unseen)
-        if abs(table[32:224, 0] - np.arange(32, 224)[:, None]).mean() > 2:
-            self._colour, self._rival = (
-                cv2.LUT(cv2.convertScaleAbs(part), table).astype(np.float32)
-                for part in (self._colour, self._rival)
-            )
-        return cv2.copyTo(image, unseen.view(np.uint8), cv2.LUT(picture, table)), noise
+    def compare(
+        self, image: np.ndarray, homography: np.ndarray, elapsed: float, memory: float
+    ) -> Difference:
+        """Also learns the image. `homography` takes it to the last one, at twice their size."""
+        if not is_still(homography):
+            halving = resizing((2, 2), (1, 1))
+            self._to_anchor = self._to_anchor @ halving @ homography @ np.linalg.inv(halving)
+        if largest_shift(self._to_anchor, self._size) > MOVE_AFTER_PIXELS:
+            self._move_anchor(image)
+        picture = cv2.convertScaleAbs(cv2.merge(list(self._model[COLOUR:RIVAL])))
+        grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+        self._remove_drift(image, picture, grey)
+        seen = self._anchored(image, picture)
+        planes = np.array(cv2.split(seen), np.float32)
+        _relight(self._model, planes)
+        maps = np.empty((6, *grey.shape), np.float32)
+        np.minimum(self._model[AGE], memory, out=self._model[AGE])
+        maps[4], maps[5] = self._model[NOISE], self._model[AGE]
+        flat = self._model.reshape(PLANES, -1), planes.reshape(3, -1)
+        _differences(*flat, maps.reshape(6, -1))
+        maps[3] = _outlines(planes[1]) - _outlines(self._model[COLOUR + 1])
+        # When the light or the view has changed as a whole, nothing that was learnt holds.
+        if memory < elapsed or np.mean(maps[0] > 12 + 3 * maps[4]) > SCENE_CHANGE:
+            self._restart(seen, np.ones(grey.shape, bool))
+        else:
+            _learn(*flat, np.float32(elapsed))
+        return Difference(*(self._in_view(maps, cv2.BORDER_CONSTANT)))
 
-    def learn(
-        self,
-        image: np.ndarray,
-        seconds: float,
-        movers: np.ndarray,
-        ghosts: np.ndarray,
-        drifts: bool,
-    ) -> None:
-        """`ghosts` marks where the model shows something that has left."""
-        role = np.where(ghosts, _REPLACE, movers.view(np.uint8) * _PROTECT).astype(np.uint8)
-        if largest_shift(self.homography, image.shape) > (
-            MOVE_AFTER_PIXELS if drifts else MOVE_AFTER_SHAKE_PIXELS
-        ):
-            known = covered(self.homography, image.shape, image.shape).view(np.uint8)
-            # Black bars and dark rims travel with the camera, so the old rim is not to be trusted.
-            role[cv2.erode(known, np.ones((7, 7), np.uint8)) == 0] = _RESTART
-            self._colour, self._rival, self._statistics = (
-                warped(part, self.homography)
-                for part in (self._colour, self._rival, self._statistics)
-            )
-            self.homography, self.moves = np.eye(3), self.moves + 1
-        elif not is_still(self.homography):
-            back = np.linalg.inv(self.homography)
-            image, role = warped(image, back), warped(role, back, cv2.INTER_NEAREST)
-            role[~covered(back, image.shape, image.shape)] = _SKIP
-        elapsed, self._seconds = seconds - self._seconds, seconds
-        colour, rival, statistics, pixels = (
-            part.reshape(-1, 3) for part in (self._colour, self._rival, self._statistics, image)
+    def _restart(self, image: np.ndarray, where: np.ndarray) -> None:
+        colours = cv2.split(image)
+        values: tuple[Any, ...] = *colours, *colours, 0.02, 0, FIRST_NOISE
+        for plane, value in zip(self._model, values, strict=True):
+            np.copyto(plane, value, where=where)
+
+    def _in_view(self, planes: np.ndarray, border: int) -> np.ndarray:
+        if is_still(self._to_anchor):
+            return planes
+        places = cv2.perspectiveTransform(grid(self._size, 1), self._to_anchor)
+        whole, parts = cv2.convertMaps(places, None, cv2.CV_16SC2)  # type: ignore[call-overload]
+        return np.array(
+            [
+                cv2.remap(plane, whole, parts, cv2.INTER_LINEAR, borderMode=border)
+                for plane in planes
+            ]
         )
-        _update(colour, rival, statistics, pixels, role.ravel(), elapsed, self._memory)
-        self.picture = cv2.convertScaleAbs(self._colour)
+
+    def _move_anchor(self, image: np.ndarray) -> None:
+        known = self._in_view(np.ones((1, *image.shape[:2]), np.uint8), cv2.BORDER_CONSTANT)[0]
+        self._model = self._in_view(self._model, cv2.BORDER_REPLICATE)
+        self._to_anchor = np.eye(3)
+        self._restart(image, cv2.erode(known, EDGES) == 0)
+
+    def _anchored(self, image: np.ndarray, picture: np.ndarray) -> np.ndarray:
+        """The image in the anchor's pixels, with the background where it does not reach."""
+        if is_still(self._to_anchor):
+            return image
+        return cv2.warpPerspective(
+            image, self._to_anchor, self._size, picture.copy(), borderMode=cv2.BORDER_TRANSPARENT
+        )
+
+    def _remove_drift(self, image: np.ndarray, picture: np.ndarray, grey: np.ndarray) -> None:
+        """Small errors of the steps add up, so the image is aligned with the model itself."""
+        seen = cv2.cvtColor(self._anchored(image, picture), cv2.COLOR_BGR2GRAY)
+        details = (cv2.addWeighted(g, 1, cv2.blur(g, (7, 7)), -1, 128) for g in (seen, grey))
+        correction = fit_plane(best_matches(local_shifts(*details)), self._size)
+        if correction is not None:
+            self._to_anchor = correction @ self._to_anchor
 
 
-_PROTECT, _REPLACE, _RESTART, _SKIP = 1, 2, 3, 4
+def _outlines(plane: np.ndarray) -> np.ndarray:
+    return cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, EDGES)
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _update(
-    colour: np.ndarray,
-    rival: np.ndarray,
-    statistics: np.ndarray,
-    image: np.ndarray,
-    role: np.ndarray,
-    elapsed: float,
-    memory: float,
-) -> None:
-    one, step, longest = np.float32(1), np.float32(elapsed), np.float32(memory)
-    for i in range(len(role)):
-        if role[i] == _SKIP:
-            continue
-        age, rival_age, noise = statistics[i, 0], statistics[i, 1], statistics[i, 2]
-        gap = rival_gap = rate = rival_rate = np.float32(0)
+def _relight(model: np.ndarray, image: np.ndarray) -> None:
+    """Brings the model to the image's exposure, and the image's rows to the model's.
+
+    Lamps on mains light each row of a rolling shutter differently.
+    """
+    height, width = image.shape[1:]
+    for channel in range(3):
+        ratios = (image[channel, 2::5, 2::5] + 8) / (model[COLOUR + channel, 2::5, 2::5] + 8)
+        gain = np.float32(np.median(ratios))
+        if abs(gain - 1) > 0.01:
+            for plane in (model[COLOUR + channel], model[RIVAL + channel]):
+                for y in range(height):
+                    for x in range(width):
+                        plane[y, x] = min(max((plane[y, x] + 8) * gain - 8, 0), 255)
+    ratios, gain = np.empty(width, np.float32), ONE
+    for y in range(height):
+        for x in range(width):
+            ratios[x] = (image[1, y, x] + np.float32(8)) / (model[COLOUR + 1, y, x] + np.float32(8))
+        for tolerance in (np.float32(0.2), np.float32(0.06), np.float32(0.03)):
+            # One is always among the candidates, so that a wide mover is not taken for a band.
+            total = votes = np.float32(0.05 * width) / (ONE + ((gain - ONE) / tolerance) ** 2)
+            for x in range(width):
+                vote = ONE / (ONE + ((ratios[x] - gain) / tolerance) ** 2) ** 2
+                total, votes = total + vote * ratios[x], votes + vote
+            gain = min(max(total / votes, np.float32(0.7)), np.float32(1.4))
+        for channel in range(3):
+            for x in range(width):
+                image[channel, y, x] = (image[channel, y, x] + np.float32(8)) / gain - np.float32(8)
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _differences(model: np.ndarray, image: np.ndarray, maps: np.ndarray) -> None:
+    for i in range(image.shape[1]):
+        b, g, r = image[0, i], image[1, i], image[2, i]
+        b0, g0, r0 = model[COLOUR, i], model[COLOUR + 1, i], model[COLOUR + 2, i]
+        floor = np.float32(100)
+        gain = (b * b0 + g * g0 + r * r0 + floor) / (b0 * b0 + g0 * g0 + r0 * r0 + floor)
+        maps[0, i] = max(abs(b - b0), abs(g - g0), abs(r - r0))
+        maps[1, i] = (gain - ONE) / max(gain, ONE)
+        maps[2, i] = max(abs(b - gain * b0), abs(g - gain * g0), abs(r - gain * r0))
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _learn(model: np.ndarray, image: np.ndarray, step: np.float32) -> None:
+    for i in range(image.shape[1]):
+        age, rival_age, noise = model[AGE, i], model[RIVAL_AGE, i], model[NOISE, i]
+        gap = rival_gap = rate = rival_rate = ZERO
         for c in range(3):
-            gap = max(gap, abs(np.float32(image[i, c]) - colour[i, c]))
-            rival_gap = max(rival_gap, abs(np.float32(image[i, c]) - rival[i, c]))
-        tolerance, protected = np.float32(8) + np.float32(3) * noise, role[i] == _PROTECT
+            gap = max(gap, abs(image[c, i] - model[COLOUR + c, i]))
+            rival_gap = max(rival_gap, abs(image[c, i] - model[RIVAL + c, i]))
+        tolerance = np.float32(6) + np.float32(3) * noise
         # A steady other colour is no noise, however wide the tolerance has become.
-        steady = rival_gap < 5 and gap > 15
-        if role[i] == _RESTART:
-            rate, age, rival_age, noise = one, step, np.float32(0), FIRST_NOISE
-        elif role[i] == _REPLACE:
-            rate, age, rival_age = one, min(age, PROVEN_SECONDS), np.float32(0)
-        elif gap < tolerance and not steady:
-            age = min(age + step, longest)
-            rival_age = max(rival_age - np.float32(0.2) * step, np.float32(0))
-            rate = step / (min(age, ADAPT_SECONDS) + step) * (PROTECTED_PACE if protected else one)
-            rival_rate = one if rival_age == 0 else rival_rate
+        is_steady = rival_gap < 5 and gap > 15
+        if gap < tolerance and not is_steady:
+            rate = step / (min(age, ADAPT_SECONDS) + step + step)
+            age += step
+            rival_age = max(rival_age - np.float32(0.2) * step, ZERO)
         elif rival_gap < tolerance:
-            slowed = protected and age > PROVEN_SECONDS and rival_gap > 3
-            rival_age += step * (PROTECTED_PACE if slowed else one)
+            rival_age += step
             rival_rate = step / (min(rival_age, ADAPT_SECONDS) + step)
         elif rival_age > step:
             rival_age -= step
         else:
-            rival_rate, rival_age = one, np.float32(0)
-        if role[i] <= _PROTECT:
-            # Steps of one size find the median, which passing targets do not inflate.
-            pace = NOISE_PACE * step / (min(age + np.float32(0.2), NOISE_SECONDS) + step + step)
-            raised = noise if protected else noise * (one + pace)
-            lowered = max(noise / (one + np.float32(1.2) * pace), np.float32(0.5))
-            noise = raised if (gap > noise) & (not steady) else lowered
-        swap = rival_age > age
+            rival_rate, rival_age = ONE, ZERO
+        # Steps of one size find the median, which passing movers do not inflate.
+        pace = np.float32(2) * step / (min(age + np.float32(0.3), NOISE_SECONDS) + step + step)
+        if gap > noise and not is_steady:
+            model[NOISE, i] = min(noise * (ONE + (pace if gap < 2 * tolerance else pace / 4)), 40)
+        else:
+            model[NOISE, i] = max(noise / (ONE + np.float32(1.2) * pace), np.float32(0.5))
+        swaps = rival_age > age
         for c in range(3):
-            own = colour[i, c] + rate * (np.float32(image[i, c]) - colour[i, c])
-            other = rival[i, c] + rival_rate * (np.float32(image[i, c]) - rival[i, c])
-            colour[i, c], rival[i, c] = (other, own) if swap else (own, other)
-        statistics[i, 0], statistics[i, 1] = (rival_age, age) if swap else (age, rival_age)
-        statistics[i, 2] = noise
+            own = model[COLOUR + c, i] + rate * (image[c, i] - model[COLOUR + c, i])
+            other = model[RIVAL + c, i] + rival_rate * (image[c, i] - model[RIVAL + c, i])
+            model[COLOUR + c, i], model[RIVAL + c, i] = (other, own) if swaps else (own, other)
+        model[AGE, i], model[RIVAL_AGE, i] = (rival_age, age) if swaps else (age, rival_age)

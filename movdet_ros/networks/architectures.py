@@ -19,11 +19,11 @@ class ResidualBlock(nn.Module):
     def __init__(self, weights: Weights, name: str) -> None:
         super().__init__()
         halves = f"{name}.downsample.0.weight" in weights
-        self.first = _folded(weights, f"{name}.conv1", f"{name}.bn1", stride=1 + halves)
-        self.second = _folded(weights, f"{name}.conv2", f"{name}.bn2", stride=1)
+        self.first = folded(weights, f"{name}.conv1", f"{name}.bn1", stride=1 + halves)
+        self.second = folded(weights, f"{name}.conv2", f"{name}.bn2", stride=1)
         self.shortcut = None
         if halves:
-            self.shortcut = _folded(weights, f"{name}.downsample.0", f"{name}.downsample.1", 2)
+            self.shortcut = folded(weights, f"{name}.downsample.0", f"{name}.downsample.1", 2)
 
     def forward(self, maps: torch.Tensor) -> torch.Tensor:
         branch = self.second(self.first(maps).relu_())
@@ -33,21 +33,24 @@ class ResidualBlock(nn.Module):
 def resnet18_stages() -> dict[str, nn.Module]:
     """Built here, since importing torchvision would cost every robot 160 MB of memory."""
     weights = load_weights("resnet18")
-    stem = _folded(weights, "conv1", "bn1", stride=2), nn.MaxPool2d(3, 2, 1), nn.ReLU(inplace=True)
+    stem = folded(weights, "conv1", "bn1", stride=2), nn.MaxPool2d(3, 2, 1), nn.ReLU(inplace=True)
     stages: dict[str, nn.Module] = {"stem": nn.Sequential(*stem)}
     for name in ("layer1", "layer2", "layer3"):
         stages[name] = nn.Sequential(*(ResidualBlock(weights, f"{name}.{i}") for i in (0, 1)))
     return stages
 
 
-def _folded(weights: Weights, conv: str, norm: str, stride: int) -> nn.Conv2d:
+def folded(
+    weights: Weights, conv: str, norm: str, stride: int, *, depthwise: bool = False
+) -> nn.Conv2d:
     """A convolution with its batch norm folded in."""
     kernel = weights[f"{conv}.weight"]
     outputs, inputs, side, _ = kernel.shape
     mean, variance, gain, bias = (
         weights[f"{norm}.{part}"] for part in ("running_mean", "running_var", "weight", "bias")
     )
-    layer = nn.Conv2d(inputs, outputs, side, stride, side // 2, device="meta")
+    groups = outputs if depthwise else 1
+    layer = nn.Conv2d(inputs * groups, outputs, side, stride, side // 2, 1, groups, device="meta")
     layer.weight, layer.bias = fuse_conv_bn_weights(kernel, None, mean, variance, 1e-5, gain, bias)
     return layer
 

@@ -17,8 +17,7 @@ from movdet_ros.networks.architectures import (
     vgg16_stages,
 )
 from movdet_ros.networks.compute import ComputeSettings
-from movdet_ros.networks.device import Placement, choose_placement, suits_int8
-from movdet_ros.networks.dinov2 import dinov2_stages, tokens_as_map
+from movdet_ros.networks.device import Placement, choose_placement
 from movdet_ros.networks.replay import Replayed
 from movdet_ros.networks.threads import share_threads
 
@@ -72,7 +71,7 @@ class TorchBackbone:
         for name, stage in self._stages.items():
             maps = stage(maps)
             if name in layers:
-                found[name] = maps if maps.ndim == 4 else tokens_as_map(maps, images.shape[1])
+                found[name] = maps
                 if len(found) == len(layers):
                     break
         return [found[name] for name in layers]
@@ -81,7 +80,6 @@ class TorchBackbone:
 BUILDERS: dict[str, Callable[[], dict[str, nn.Module]]] = {
     "resnet18": resnet18_stages,
     "vgg16": vgg16_stages,
-    "dinov2": dinov2_stages,
 }
 
 
@@ -89,16 +87,5 @@ BUILDERS: dict[str, Callable[[], dict[str, nn.Module]]] = {
 def load_backbone(name: str, compute: ComputeSettings) -> Backbone:
     """One shared instance per process, however many tracks ask."""
     placement = choose_placement(compute)
-    share_threads(compute.threads)
+    share_threads(compute.thread_count)
     return TorchBackbone(BUILDERS[name](), placement)
-
-
-@lru_cache(maxsize=2)
-def load_quick_resnet(compute: ComputeSettings) -> Backbone:
-    """ResNet-18 for a caller that can do with 8 bits."""
-    if not suits_int8(compute):
-        return load_backbone("resnet18", compute)
-    # Only this path should pay for importing ONNX Runtime.
-    from movdet_ros.networks.int8 import Int8Resnet
-
-    return Int8Resnet(share_threads(compute.threads))

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import ctypes
+import os
 from dataclasses import dataclass
 
 from movdet_ros.core.settings import Settings, setting
+
+MOST_USEFUL_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -17,7 +21,7 @@ class ComputeSettings(Settings):
     )
     precision: str = setting(
         "auto",
-        "auto takes 16 bits on CUDA, and 8 or 16 on processors that have them natively.",
+        "auto takes 16 bits on CUDA, and for large networks on processors that have them.",
         choices=("auto", "float32"),
     )
 
@@ -29,3 +33,20 @@ class ComputeSettings(Settings):
     def compute(self) -> ComputeSettings:
         """Only these settings, of a group that inherits them."""
         return ComputeSettings(self.device, self.precision, self.threads)
+
+    @property
+    def thread_count(self) -> int:
+        has_affinity = hasattr(os, "sched_getaffinity")
+        cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
+        return self.threads or min(cores, MOST_USEFUL_THREADS)
+
+    @property
+    def may_use_gpu(self) -> bool:
+        """False where there is not even a driver, which spares asking torch."""
+        if self.device != "auto":
+            return self.device != "cpu"
+        try:
+            ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+        except OSError:
+            return False
+        return True

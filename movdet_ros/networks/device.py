@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 from dataclasses import dataclass
+from functools import cache
 
 import torch
 from llvmlite.binding import get_host_cpu_features
@@ -10,8 +12,7 @@ from llvmlite.binding import get_host_cpu_features
 from movdet_ros.core.errors import SettingsError
 from movdet_ros.networks.compute import ComputeSettings
 
-# LLVM's names. Emulated bfloat16 is slower than float32, and emulated int8 sums can overflow.
-NATIVE_BFLOAT16, NATIVE_INT8 = ("avx512bf16",), ("avx512vnni", "avxvnni", "dotprod")
+LOG = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Placement:
 def choose_placement(settings: ComputeSettings) -> Placement:
     name = settings.device
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        name = "cuda" if torch.cuda.is_available() and _can_run() else "cpu"
     device = torch.device(name)
     if device.type == "cuda":
         if not torch.cuda.is_available():
@@ -38,14 +39,20 @@ def choose_placement(settings: ComputeSettings) -> Placement:
         return Placement(device, torch.float32)
     if device.type == "cuda":
         return Placement(device, torch.float16)
-    return Placement(device, torch.bfloat16 if _has_any(NATIVE_BFLOAT16) else torch.float32)
+    # Emulated bfloat16 is slower than float32.
+    is_native = get_host_cpu_features().get("avx512bf16")
+    return Placement(device, torch.bfloat16 if is_native else torch.float32)
 
 
-def suits_int8(settings: ComputeSettings) -> bool:
-    on_cpu = choose_placement(settings).device.type == "cpu"
-    return on_cpu and settings.precision == "auto" and _has_any(NATIVE_INT8)
-
-
-def _has_any(instructions: tuple[str, ...]) -> bool:
-    features = get_host_cpu_features()
-    return any(features.get(name) for name in instructions)
+@cache
+def _can_run() -> bool:
+    """torch calls a GPU available even if it has no code for it, as on older cards."""
+    try:
+        torch.ones(1, device="cuda").add_(1).item()
+    except RuntimeError as error:
+        cause = str(error).splitlines()[0]
+        LOG.warning(
+            "using the processor: torch %s cannot run on this GPU (%s)", torch.__version__, cause
+        )
+        return False
+    return True

@@ -8,12 +8,15 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.numpy import save_file
 
 from movdet_ros.core.errors import WeightsError
+
+if TYPE_CHECKING:
+    import torch
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,12 @@ class Source:
 
 
 SOURCES = {
+    "mobilenet": Source(
+        "timm/mobilenetv3_large_100.ra_in1k",
+        "96f46a1c52932f27492dff66c72378eb99b443a7",
+        "f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85",
+        ("conv_stem.", "bn1.", *(f"blocks.{stage}." for stage in range(5))),
+    ),
     "resnet18": Source(
         "timm/resnet18.tv_in1k",
         "bbd144b3e5565108aad885f145491d11bc6ce807",
@@ -36,12 +45,6 @@ SOURCES = {
         "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
         "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
         ("features.",),
-    ),
-    "dinov2": Source(
-        "facebook/dinov2-small",
-        "ed25f3a31f01632728cabb09d1542f84ab7b0056",
-        "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
-        ("embeddings.", "encoder.", "layernorm."),
     ),
 }
 
@@ -62,6 +65,8 @@ def ensure_weights(name: str) -> Path:
 
 
 def load_weights(name: str) -> dict[str, torch.Tensor]:
+    from safetensors.torch import load_file
+
     path = ensure_weights(name)
     try:
         return load_file(path)
@@ -79,7 +84,7 @@ def _fetch(name: str, path: Path) -> None:
         download = _download(name, scratch)
         if hashlib.sha256(download.read_bytes()).hexdigest() != source.sha256:
             raise WeightsError(f"the download of {name} is damaged; run `movdet weights {name}`")
-        with safe_open(download, "pt") as full:
+        with safe_open(download, "np") as full:
             used = [key for key in full.keys() if key.startswith(source.layers)]  # noqa: SIM118
             trimmed = Path(scratch) / "trimmed"
             save_file({key: full.get_tensor(key) for key in used}, trimmed)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import array
 import math
 from functools import cache
 from importlib import import_module
@@ -14,8 +15,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, Detection2DArray
 
-from movdet_ros.core.boxes import Box, Detection
-from movdet_ros.media.footage import NANOSECONDS
+from movdet_ros.core.boxes import MOVING, Box, Detection
 from movdet_ros.media.messages import Messages
 
 
@@ -28,15 +28,14 @@ def _message_type(kind: str) -> Any:
 def _make(kind: str, /, **fields: Any) -> Any:
     if "level" in fields:
         fields["level"] = bytes([fields["level"]])
+    if isinstance(fields.get("data"), np.ndarray):
+        # Any other type is checked byte by byte.
+        fields["data"] = array.array("B", fields["data"].tobytes())
     return _message_type(kind)(**fields)
 
 
 MESSAGES = Messages(_make)
 _BRIDGE = CvBridge()
-
-
-def stamp_of(header: Header) -> int:
-    return int(header.stamp.sec * NANOSECONDS + header.stamp.nanosec)
 
 
 def status_rows(message: DiagnosticArray) -> list[dict[str, str]]:
@@ -50,8 +49,9 @@ def connected_nodes(message: DiagnosticArray) -> set[str]:
     return {"/" + s.name.removesuffix(": health") for s, row in rows if row.get("connected") == "1"}
 
 
-def image_message(picture: np.ndarray, header: Header) -> Image:
-    message = _BRIDGE.cv2_to_imgmsg(picture, "bgr8")
+def image_message(picture: np.ndarray, header: Header, encoding: str = "bgr8") -> Image:
+    message = _BRIDGE.cv2_to_imgmsg(picture, "passthrough")
+    message.encoding = encoding
     message.header = header
     return message
 
@@ -68,7 +68,8 @@ def detections_of(message: Detection2DArray) -> list[Detection]:
     found = []
     for item in message.detections:
         box = box_of(item)
-        score = max((result.hypothesis.score for result in item.results), default=1.0)
+        guesses = [(result.hypothesis.score, result.hypothesis.class_id) for result in item.results]
+        score, class_id = max(guesses, default=(1.0, ""))
         if all(map(math.isfinite, (*box, score))):
-            found.append(Detection(box, min(max(score, 0.0), 1.0)))
+            found.append(Detection(box, min(max(score, 0.0), 1.0), class_id or MOVING))
     return found

@@ -11,10 +11,11 @@ from pathlib import Path
 from diagnostic_msgs.msg import DiagnosticArray
 from tqdm import tqdm
 
+from movdet_ros.core.transforms import stamp_of
 from movdet_ros.media.summary import TrackSummary
-from movdet_ros.nodes.conversions import stamp_of, status_rows
+from movdet_ros.nodes.conversions import status_rows
 from movdet_ros.nodes.isolation import private_ros_environment
-from movdet_ros.nodes.process import NODES, running_nodes, spin
+from movdet_ros.nodes.process import NODES, OVERRIDES, running_nodes, spin
 
 DRAIN_SECONDS = 2.0
 
@@ -22,13 +23,13 @@ DRAIN_SECONDS = 2.0
 def run_demo(source: str, video: Path, ros_arguments: Sequence[str]) -> None:
     os.environ.update(private_ros_environment())
     values = {
-        "source": source,
         "video": str(video),
         "wait_for": "detector tracker overlay",
         "speed": 0,
         "detection_wait": 5,
         "input_timeout": 30,
     }
+    os.environ[OVERRIDES] = json.dumps({"source": source})
     arguments = ["--ros-args", "--log-level", "warn"]
     for name, value in values.items():
         arguments += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
@@ -39,9 +40,7 @@ def run_demo(source: str, video: Path, ros_arguments: Sequence[str]) -> None:
 
         def note(message: DiagnosticArray) -> None:
             rows = status_rows(message)
-            summary.add(
-                stamp_of(message.header) / 1e9, {int(row["id"]): row["state"] for row in rows}
-            )
+            summary.add(stamp_of(message.header) / 1e9, {row["id"]: row["state"] for row in rows})
             progress.update()
 
         player.create_subscription(DiagnosticArray, "track_status", note, 100)

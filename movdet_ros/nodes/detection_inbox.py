@@ -31,11 +31,17 @@ class DetectionInbox:
         self.unmatched = 0
         self.used_at = time.monotonic()
         self.is_failing = False
+        self._asked: tuple[float, float] | None = None
         self._deliveries: deque[Delivery] = deque(maxlen=KEPT)
         self._unanswered: deque[Unanswered] = deque(maxlen=KEPT)
 
     def deliver(self, stamp: int, detections: list[Detection]) -> None:
+        self._asked = None
         self._deliveries.append(Delivery(stamp, time.monotonic(), detections))
+
+    def silence(self) -> float:
+        """Seconds for which frames have been coming and no detections have."""
+        return self._asked[1] - self._asked[0] if self._asked else 0.0
 
     def settles(self, stamp: int, arrived: float) -> bool:
         """Whether this frame's detections are here, or the detector has gone on without it."""
@@ -78,6 +84,7 @@ class DetectionInbox:
         self._deliveries = deque(kept, KEPT)
         if own is None:
             self._unanswered.append(frame)
+            self._asked = (self._asked or (frame.arrived,))[0], frame.arrived
         else:
             self.count(used=True)
         return own

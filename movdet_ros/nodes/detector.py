@@ -7,17 +7,17 @@ from typing import Any
 from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2DArray
 
-from movdet_ros.core.clock import StreamClock
 from movdet_ros.detection.base import Detector
 from movdet_ros.detection.factory import build_detector
 from movdet_ros.media.drawing import draw_maps
 from movdet_ros.node_settings import DetectorNodeSettings
 from movdet_ros.nodes.conversions import MESSAGES, image_message
-from movdet_ros.nodes.image_node import OUTPUT_DEPTH, ImageNode
+from movdet_ros.nodes.image_node import OUTPUT_DEPTH
 from movdet_ros.nodes.images import Picture
+from movdet_ros.nodes.observing_node import ObservingNode
 
 
-class DetectorNode(ImageNode[DetectorNodeSettings]):
+class DetectorNode(ObservingNode[DetectorNodeSettings]):
     def __init__(self, **options: Any) -> None:
         super().__init__("detector", DetectorNodeSettings(), **options)
         self._detector: Detector | None = None
@@ -25,6 +25,9 @@ class DetectorNode(ImageNode[DetectorNodeSettings]):
         self._maps = self.create_publisher(Image, "debug_maps", 2)
 
     def prepare(self, settings: DetectorNodeSettings) -> None:
+        if self._detector and self._detector.settings.network() == settings.network():
+            self._detector.retune(settings)
+            return
         detector = build_detector(settings)
         detector.warm_up()
         self._detector = detector
@@ -33,22 +36,23 @@ class DetectorNode(ImageNode[DetectorNodeSettings]):
     def start(self) -> None:
         assert self._detector
         self._detector.reset()
-        self._stream = StreamClock()
         super().start()
 
     def details(self) -> dict[str, object]:
-        return {"device": self._detector.placement} if self._detector else {}
+        device = self._detector.placement if self._detector else ""
+        return {"device": device, "ignore_regions": self.settings.ignore_regions}
 
     def on_picture(self, picture: Picture) -> None:
         self.submit(picture, self._detect)
 
     def _detect(self, picture: Picture) -> None:
-        detector, frame = self._detector, picture.frame()
+        detector, (observation, restarted) = self._detector, self.observe(picture)
         assert detector
-        tick = self._stream.tick(picture.seconds, frame.size)
-        if tick.restarted:
+        if restarted:
             detector.reset()
-        analysis = detector.analyse(frame, tick.seconds)
+        analysis = detector.analyse(observation)
         self._detections.publish(MESSAGES.detections(picture.header, analysis.detections))
         if self._maps.get_subscription_count():
-            self._maps.publish(image_message(draw_maps(frame, analysis), picture.header))
+            self._maps.publish(
+                image_message(draw_maps(observation.frame, analysis), picture.header)
+            )

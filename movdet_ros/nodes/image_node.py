@@ -22,14 +22,12 @@ OUTPUT_DEPTH = 30
 
 
 class ImageNode(ManagedNode[S]):
-    QUEUE = 2
-
     def __init__(self, name: str, defaults: S, **options: Any) -> None:
         super().__init__(name, defaults, **options)
         self.health = Health()
         self.label = self.get_fully_qualified_name().lstrip("/")
         self._feed: ImageFeed | None = None
-        self._frame_id = ""
+        self.frame_id = ""
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", OUTPUT_DEPTH)
         self.every(1.0, self.report)
 
@@ -58,7 +56,7 @@ class ImageNode(ManagedNode[S]):
         return []
 
     def start(self) -> None:
-        self.worker = Worker(self.QUEUE, self.health.count_dropped)
+        self.worker = Worker(self.health.count_dropped)
         self.health.expect_input()
 
     def stop(self) -> None:
@@ -105,16 +103,16 @@ class ImageNode(ManagedNode[S]):
             level, text = self.health.verdict(
                 self.settings, self._feed.topic if self._feed else "image"
             )
-            if level == OK and (concern := self.concern()):
-                level, text = WARN, concern
+            if level <= WARN and (concern := self.concern()):
+                level, text = WARN, concern if level == OK else f"{text}; {concern}"
             text = text if self.wants_images() else "idle: no subscriber"
         values = self.health.values() | {"connected": int(self.is_connected())} | self.details()
-        own = MESSAGES.status(f"{self.label}: health", level, text, self._frame_id, values)
+        own = MESSAGES.status(f"{self.label}: health", level, text, self.frame_id, values)
         header = Header(stamp=self.get_clock().now().to_msg())
         self._diagnostics.publish(MESSAGES.diagnostics(header, [own, *self.further_statuses()]))
 
     def receive(self, picture: Picture) -> None:
-        self._frame_id = picture.header.frame_id
+        self.frame_id = picture.header.frame_id
         self.health.count_received()
         self.on_picture(picture)
 

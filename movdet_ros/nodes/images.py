@@ -10,9 +10,8 @@ from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
 
 from movdet_ros.core.frame import Frame
+from movdet_ros.core.transforms import NANOSECONDS, stamp_of
 from movdet_ros.media.decoding import IMAGE_TYPES, ImageDecoder
-from movdet_ros.media.footage import NANOSECONDS
-from movdet_ros.nodes.conversions import stamp_of
 from movdet_ros.nodes.subscriptions import MatchedSubscription, publishers_of
 
 # By how many the reports of loss must outnumber the frames that arrive. An outage is one report.

@@ -77,6 +77,16 @@ class ManagedNode(LifecycleNode, Generic[S]):
     def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
         return self.on_deactivate(state)
 
+    def _LifecycleNodeMixin__change_state(self, transition_id: int) -> TransitionCallbackReturn:
+        """rclpy raises, and so ends the process, on a transition that this state does not have."""
+        if transition_id not in (row[0] for row in self._state_machine.available_transitions):
+            state = self._state_machine.current_state[1]
+            self.get_logger().warning(
+                f"refused lifecycle transition {transition_id}: the node is {state}"
+            )
+            return TransitionCallbackReturn.FAILURE
+        return super()._LifecycleNodeMixin__change_state(transition_id)  # type: ignore[misc]
+
     def _apply(self, settings: S) -> None:
         if self._is_configured:
             self.prepare(settings)

@@ -1,20 +1,22 @@
-"""Tracks in rviz2's 3D view: a box where the distance is measured, and a ray where it is not."""
+"""Tracks in rviz2's 3D view: a box and an arrow where there is depth, and otherwise a ray."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from builtin_interfaces.msg import Duration
-from geometry_msgs.msg import Point, Vector3
+from scipy.spatial.transform import Rotation
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from movdet_ros.core.camera import Place
-from movdet_ros.core.reports import TrackReport
+from movdet_ros.core.reports import PipelineResult, TrackReport
 from movdet_ros.media.drawing import STATE_COLOURS
+from movdet_ros.media.obstacles import BODY_AXES, axes_of, number_of
+from movdet_ros.nodes.conversions import MESSAGES
 
 RAY_METRES = 1.0
+LEAST_SPEED = 0.05
 LIFETIME_SECONDS = 2
 
 
@@ -22,12 +24,14 @@ class Markers:
     def __init__(self) -> None:
         self._shown: set[tuple[str, int]] = set()
 
-    def update(
-        self, header: Header, tracks: Sequence[TrackReport], places: Mapping[int, Place]
-    ) -> MarkerArray:
-        """The tracks that have a place, and deletions for the markers that are no longer shown."""
+    def update(self, header: Header, result: PipelineResult, *, upright: bool) -> MarkerArray:
+        """The tracks that have a place, and deletions for the markers that are no longer shown.
+
+        `header` names the result's frame, or with `upright` one in which the camera looks along x.
+        """
+        turn = BODY_AXES.T if upright else np.eye(3)
         markers = [
-            m for t in tracks if t.id in places for m in _markers_of(header, t, places[t.id])
+            m for t in result.tracks if t.place for m in _markers_of(header, t, result, turn)
         ]
         shown = {(marker.ns, marker.id) for marker in markers}
         gone, self._shown = sorted(self._shown - shown), shown
@@ -37,33 +41,47 @@ class Markers:
         return MarkerArray(markers=markers)
 
 
-def _markers_of(header: Header, track: TrackReport, place: Place) -> list[Marker]:
+def _markers_of(
+    header: Header, track: TrackReport, result: PipelineResult, turn: np.ndarray
+) -> list[Marker]:
     blue, green, red = (level / 255 for level in STATE_COLOURS[track.state])
+    camera, axes = np.eye(4) if result.pose is None else result.pose, turn @ axes_of(result)
+    origin, text = turn @ camera[:3, 3], f"{track.id} {track.state.value}"
 
-    def marker(namespace: str, kind: int, scale: Sequence[float], alpha: float = 1.0) -> Marker:
+    def marker(
+        namespace: str, kind: int, scale: Sequence[float] | np.ndarray, *points: np.ndarray
+    ) -> Marker:
         return Marker(
             header=header,
             ns=namespace,
-            id=track.id,
+            id=number_of(track.id),
             type=kind,
-            scale=Vector3(**_xyz(scale)),
-            color=ColorRGBA(r=red, g=green, b=blue, a=alpha),
+            scale=MESSAGES.vector("Vector3", scale),
+            color=ColorRGBA(r=red, g=green, b=blue, a=0.5 if kind == Marker.CUBE else 1.0),
             lifetime=Duration(sec=LIFETIME_SECONDS),
+            points=[MESSAGES.vector("Point", point) for point in points],
         )
 
-    if place.position is None:
-        tip, height = RAY_METRES * place.ray / np.linalg.norm(place.ray), 0.0
-        body = marker("rays", Marker.ARROW, (0.008, 0.025, 0.05))
-        body.points = [Point(), Point(**_xyz(tip))]
+    if track.position is None or track.size is None or track.velocity is None:
+        assert track.place
+        ray = turn @ camera[:3, :3] @ track.place.ray
+        centre, height = origin + RAY_METRES * ray / np.linalg.norm(ray), 0.0
+        # An arrow that is seen end-on is dark; a line is not.
+        markers = [marker("rays", Marker.LINE_LIST, (0.015, 0, 0), origin, centre)]
     else:
-        tip, (width, height) = place.position, np.multiply(place.extent, place.position[2])
-        body = marker("boxes", Marker.CUBE, (width, height, min(width, height)), alpha=0.5)
-        body.pose.position = Point(**_xyz(tip))
-    label = marker("labels", Marker.TEXT_VIEW_FACING, (0, 0, 0.06 + 0.02 * tip[2]))
-    label.text = f"{track.id} {track.state.value}"
-    label.pose.position = Point(**_xyz(tip - (0, height / 2 + label.scale.z, 0)))
-    return [body, label]
-
-
-def _xyz(values: Sequence[float] | np.ndarray) -> dict[str, float]:
-    return dict(zip("xyz", map(float, values), strict=True))
+        centre, height, speed = turn @ track.position, track.size[2], np.linalg.norm(track.velocity)
+        markers = [marker("boxes", Marker.CUBE, track.size)]
+        markers[0].pose.position = MESSAGES.vector("Point", centre)
+        markers[0].pose.orientation = MESSAGES.vector(
+            "Quaternion", Rotation.from_matrix(axes).as_quat()
+        )
+        text += f" {speed:.1f}m/s"
+        if speed > LEAST_SPEED:
+            tip = centre + turn @ track.velocity
+            markers.append(marker("velocities", Marker.ARROW, (0.05, 0.12, 0), centre, tip))
+    size = 0.1 + 0.05 * float(np.linalg.norm(centre - origin))
+    # The x of a text's scale is the width of a space.
+    label = marker("labels", Marker.TEXT_VIEW_FACING, (size / 2, 0, size))
+    label.text = text
+    label.pose.position = MESSAGES.vector("Point", centre + axes[:, 2] * (height / 2 + size))
+    return [*markers, label]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import math
 from collections import deque
 from pathlib import Path
 from typing import Any
@@ -12,11 +14,13 @@ from vision_msgs.msg import Detection2DArray
 
 from movdet_ros.core.errors import SettingsError
 from movdet_ros.core.state import TrackState
+from movdet_ros.core.transforms import stamp_of
 from movdet_ros.media.drawing import Mark, Painter
 from movdet_ros.media.files import free_name
 from movdet_ros.media.video_writer import VideoWriter
+from movdet_ros.motion.settings import MotionSettings
 from movdet_ros.node_settings import OverlaySettings
-from movdet_ros.nodes.conversions import box_of, image_message, stamp_of, status_rows
+from movdet_ros.nodes.conversions import box_of, image_message, status_rows
 from movdet_ros.nodes.image_node import ImageNode
 from movdet_ros.nodes.images import Picture
 from movdet_ros.nodes.subscriptions import MatchedSubscription
@@ -25,8 +29,6 @@ KEPT_PICTURES = 15
 
 
 class OverlayNode(ImageNode[OverlaySettings]):
-    QUEUE = 8
-
     def __init__(self, **options: Any) -> None:
         super().__init__("overlay", OverlaySettings(), **options)
         self.video: VideoWriter | None = None
@@ -37,6 +39,7 @@ class OverlayNode(ImageNode[OverlaySettings]):
         self._tracks_input = MatchedSubscription(self, lambda m: self._join(self._tracks, m))
         self._status_input = MatchedSubscription(self, lambda m: self._join(self._statuses, m))
         self._output = self.create_publisher(Image, "overlay", 2)
+        self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
 
     def prepare(self, settings: OverlaySettings) -> None:
         if self.is_active and settings.video != self.settings.video:
@@ -81,6 +84,15 @@ class OverlayNode(ImageNode[OverlaySettings]):
             self.health.count_dropped()
         self._join(self._pictures, picture)
 
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        """The detector of this namespace says in its health which regions it ignores."""
+        for status in message.status:
+            if status.name.rpartition("/")[0] == self.label.rpartition("/")[0]:
+                for pair in status.values:
+                    if pair.key == "ignore_regions":
+                        with contextlib.suppress(SettingsError):
+                            self._painter.ignored = MotionSettings(pair.value).ignored()
+
     def _rest(self) -> None:
         self._tracks_input.close()
         self._status_input.close()
@@ -114,14 +126,14 @@ class OverlayNode(ImageNode[OverlaySettings]):
 
 
 def _marks(tracks: Detection2DArray, statuses: DiagnosticArray) -> list[Mark]:
-    occluded = {
-        row.get("id") for row in status_rows(statuses) if row.get("state") == TrackState.OCCLUDED
-    }
-    return [
-        Mark(
-            item.id,
-            box_of(item),
-            TrackState.OCCLUDED if item.id in occluded else TrackState.TRACKING,
+    rows, marks = {row.get("id"): row for row in status_rows(statuses)}, []
+    for item in tracks.detections:
+        row = rows.get(item.id, {})
+        state = (
+            TrackState.OCCLUDED if row.get("state") == TrackState.OCCLUDED else TrackState.TRACKING
         )
-        for item in tracks.detections
-    ]
+        velocity = [float(row[key]) for axis in "xyz" if (key := f"velocity_{axis}") in row]
+        marks.append(
+            Mark(item.id, box_of(item), state, math.hypot(*velocity) if velocity else None)
+        )
+    return marks

@@ -16,6 +16,7 @@ from rclpy.parameter import Parameter
 
 from movdet_ros.core.errors import MovdetError
 from movdet_ros.core.settings import Settings, Spec
+from movdet_ros.media.video import public_name
 from movdet_ros.node_settings import is_ros_parameter, with_overrides
 
 S = TypeVar("S", bound=Settings)
@@ -31,6 +32,8 @@ class Parameters(Generic[S]):
         self.settings = with_overrides(defaults, given)
         for name, spec, value in self.settings.entries():
             plain = list(value) if isinstance(value, tuple) else value
+            # Parameters are published, and a URL may hold a password.
+            plain = public_name(value) if name == "source" else plain
             node.declare_parameter(name, plain, _descriptor(spec), ignore_override=True)
         node.add_on_set_parameters_callback(self._on_set)
 

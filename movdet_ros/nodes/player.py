@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import array
 import threading
 import time
 from collections import deque
@@ -11,21 +10,22 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import cv2
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.duration import Duration
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
 from movdet_ros.core.errors import SettingsError
-from movdet_ros.media.footage import NANOSECONDS, Shot
+from movdet_ros.core.transforms import NANOSECONDS, stamp_of
+from movdet_ros.media.footage import Shot
 from movdet_ros.media.sources import open_source
+from movdet_ros.media.threads import read_ahead
 from movdet_ros.node_settings import PlayerSettings
-from movdet_ros.nodes.conversions import connected_nodes, image_message, stamp_of
+from movdet_ros.nodes.conversions import connected_nodes
 from movdet_ros.nodes.managed import ManagedNode
+from movdet_ros.nodes.shot_publisher import ShotPublisher
 from movdet_ros.nodes.subscriptions import DEPTH, MatchedSubscription
 from movdet_ros.nodes.worker import Worker
 
@@ -52,7 +52,7 @@ class PlayerNode(ManagedNode[PlayerSettings]):
 
     def prepare(self, settings: PlayerSettings) -> None:
         if not self.is_active:
-            self.footage = open_source(settings.source, settings.topic, settings.frame_rate)
+            self.footage = open_source(settings.source, settings)
         elif (
             replace(
                 self.settings, speed=settings.speed, loop=settings.loop, lockstep=settings.lockstep
@@ -64,20 +64,21 @@ class PlayerNode(ManagedNode[PlayerSettings]):
             )
 
     def start(self) -> None:
-        kind, topic = Image, self.resolve_topic_name("image")
-        if self.settings.compressed:
-            kind, topic = CompressedImage, f"{topic}/compressed"
-        self._images = self.create_publisher(kind, topic, DEPTH)
+        self._output = ShotPublisher(self, self.settings, self.footage)
+        self._images = self._output.images
         simulated = self.get_parameter("use_sim_time").value
         self._clock_output = self.create_publisher(Clock, "/clock", DEPTH) if simulated else None
-        self._worker = Worker(1, lambda: None)
+        self._stopping = threading.Event()
+        self._worker = Worker(lambda: None)
         self._changed = self._worker.changed
         self._worker.submit(self._play)
 
     def stop(self) -> None:
+        self._stopping.set()
         self._worker.stop()
-        for publisher in filter(None, (self._images, self._clock_output)):
-            self.destroy_publisher(publisher)
+        self._output.close()
+        if self._clock_output:
+            self.destroy_publisher(self._clock_output)
 
     def poll(self) -> None:
         if self._worker.failure:
@@ -123,7 +124,7 @@ class PlayerNode(ManagedNode[PlayerSettings]):
 
     def _play_once(self) -> bool:
         due, last, offset = time.monotonic(), None, 0
-        with closing(self.footage.shots()) as shots:
+        with closing(read_ahead(self.footage.shots(), self._stopping)) as shots:
             for shot in shots:
                 if last is None and not (self.footage.has_clock or self._clock_output):
                     offset = self.get_clock().now().nanoseconds - shot.stamp_ns
@@ -142,7 +143,7 @@ class PlayerNode(ManagedNode[PlayerSettings]):
                     return False
                 last = shot.stamp_ns
                 self._publish(shot, shot.stamp_ns + offset)
-        return True
+        return not self._stopping.is_set()
 
     def _await_answers(self, allowed: int) -> None:
         def caught_up() -> bool:
@@ -162,11 +163,5 @@ class PlayerNode(ManagedNode[PlayerSettings]):
                 awaited.append(stamp_ns)
         if self._clock_output:
             self._clock_output.publish(Clock(clock=stamp))
-        if self.settings.compressed:
-            data = array.array("B", cv2.imencode(".jpg", shot.image)[1].tobytes())
-            self._images.publish(
-                CompressedImage(header=header, format="bgr8; jpeg compressed bgr8", data=data)
-            )
-        else:
-            self._images.publish(image_message(shot.image, header))
+        self._output.publish(shot, header)
         self.published += 1

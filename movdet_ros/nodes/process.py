@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import itertools
+import json
+import os
 import re
 import signal
 import threading
@@ -13,6 +15,7 @@ from typing import Any
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
 from movdet_ros.core.errors import SettingsError
@@ -22,9 +25,12 @@ from movdet_ros.nodes.managed import ManagedNode
 from movdet_ros.nodes.overlay import OverlayNode
 from movdet_ros.nodes.player import PlayerNode
 from movdet_ros.nodes.tracker import TrackerNode
-from movdet_ros.parameter_file import check_parameter_file
+from movdet_ros.parameter_file import check_parameter_file, unreached
 
-NODES: dict[str, Callable[[], ManagedNode[Any]]] = {
+# Launch arguments come as JSON in this variable. ROS would let a file's section win over them,
+# and would write a URL's password into its logs.
+OVERRIDES = "MOVDET_OVERRIDES"
+NODES: dict[str, Callable[..., ManagedNode[Any]]] = {
     "player": PlayerNode,
     "detector": DetectorNode,
     "tracker": TrackerNode,
@@ -35,9 +41,12 @@ NODES: dict[str, Callable[[], ManagedNode[Any]]] = {
 @contextmanager
 def running_nodes(names: Sequence[str], ros_arguments: Sequence[str]) -> Iterator[dict[str, Any]]:
     """The nodes by name, started. They stop, and close their files, when the block ends."""
-    for flag, file in itertools.pairwise(ros_arguments):
-        if flag == "--params-file":
-            check_parameter_file(Path(file))
+    files = [Path(f) for flag, f in itertools.pairwise(ros_arguments) if flag == "--params-file"]
+    sections = {file: [name for name, _ in check_parameter_file(file)] for file in files}
+    forced = [
+        Parameter(name, value=value)
+        for name, value in json.loads(os.environ.get(OVERRIDES, "{}")).items()
+    ]
     if receives_by_udp := suits_profile():
         use_profile()
     try:
@@ -47,7 +56,15 @@ def running_nodes(names: Sequence[str], ros_arguments: Sequence[str]) -> Iterato
     nodes: dict[str, ManagedNode[Any]] = {}
     try:
         for name in names:
-            nodes[name] = NODES[name]()
+            nodes[name] = NODES[name](parameter_overrides=forced)
+            for file, names_in_file in sections.items():
+                for section in unreached(
+                    names_in_file, name, nodes[name].get_fully_qualified_name()
+                ):
+                    nodes[name].get_logger().warning(
+                        f"{file}: the section {section} does not apply to this node; "
+                        f"name it /**/{name}"
+                    )
         if receives_by_udp:
             enlarge_receive_buffers()
         for node in nodes.values():

@@ -1,97 +1,104 @@
-"""The tracker's optional inputs, `camera_info` and `depth`, turned into places of tracks."""
+"""The optional inputs `camera_info`, `depth` and tf. Nodes of one process share them."""
 
 from __future__ import annotations
 
 import threading
 import time
-from collections import deque
-from collections.abc import Sequence
+from functools import partial
+from typing import Any, ClassVar
 
-import numpy as np
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, Image
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from tf2_msgs.msg import TFMessage
 
-from movdet_ros.core.camera import Camera, Locator, Place
 from movdet_ros.core.errors import InputError
-from movdet_ros.core.reports import TrackReport
-from movdet_ros.media.decoding import decode_depth
-from movdet_ros.media.footage import NANOSECONDS
-from movdet_ros.node_settings import TrackerNodeSettings
-from movdet_ros.nodes.conversions import stamp_of
+from movdet_ros.media.sensor_inputs import Readings, SensorInputs, SensorSettings
 from movdet_ros.nodes.images import Picture
-from movdet_ros.nodes.subscriptions import MatchedSubscription
+from movdet_ros.nodes.subscriptions import MatchedSubscription, publishers_of
 
-KEPT_DEPTHS = 10
+# Seconds that a frame waits for its depth and pose, and without waiting once that was in vain.
+LONGEST_WAIT, IMPATIENCE = 0.1, 2.0
+TF_QOS = QoSProfile(depth=100)
+STATIC_TF_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
-class SpatialInputs:
+class SpatialFeed:
+    _open: ClassVar[dict[tuple[object, ...], SpatialFeed]] = {}
+
+    @classmethod
+    def shared(cls, node: Node) -> SpatialFeed:
+        key = node.context, *map(node.resolve_topic_name, ("camera_info", "depth"))
+        if key not in cls._open:
+            cls._open[key] = cls(node)
+        return cls._open[key]
+
     def __init__(self, node: Node) -> None:
-        self._logger = node.get_logger()
-        self._info: CameraInfo | None = None
-        self._depths: deque[Image] = deque(maxlen=KEPT_DEPTHS)
-        self._depth_at = -float("inf")
-        self._arrival = threading.Condition()
-        self._locator = Locator()
-        self._info_input = MatchedSubscription(node, self._on_info)
-        self._depth_input = MatchedSubscription(node, self._on_depth)
+        self._node, self._inputs, self._arrival = node, SensorInputs(), threading.Condition()
+        self._users: dict[Node, bool] = {}
+        self._info = MatchedSubscription(node, self._on_info)
+        self._depth = MatchedSubscription(node, self._on_depth)
+        self._tf: list[Any] = []
+        self._waited_in_vain_at = -IMPATIENCE
 
-    def poll(self) -> None:
-        self._info_input.follow(CameraInfo, "camera_info")
-        self._depth_input.follow(Image, "depth")
+    def poll(self, user: Node, *, wants_tf: bool = False) -> None:
+        """tf can be a robot's busiest topic, so it is taken only with depth or on request."""
+        self._users[user], node = wants_tf, self._node
+        self._info.follow(CameraInfo, "camera_info")
+        raw = node.resolve_topic_name("depth")
+        choices = (Image, raw), (CompressedImage, f"{raw}/compressedDepth"), (CompressedImage, raw)
+        self._depth.follow(*next((c for c in choices if publishers_of(node, *c)), choices[0]))
+        if not self._tf and (self._depth.has_publisher or any(self._users.values())):
+            self._tf = [
+                node.create_subscription(
+                    TFMessage, topic, partial(self._on_tf, qos is STATIC_TF_QOS), qos
+                )
+                for topic, qos in (("/tf", TF_QOS), ("/tf_static", STATIC_TF_QOS))
+            ]
 
-    def close(self) -> None:
-        self._info_input.close()
-        self._depth_input.close()
+    def leave(self, user: Node) -> None:
+        self._users.pop(user, None)
+        if not self._users:
+            self._info.close()
+            self._depth.close()
+            while self._tf:
+                self._node.destroy_subscription(self._tf.pop())
+            self._inputs = SensorInputs()
 
-    def locate(
-        self, picture: Picture, tracks: Sequence[TrackReport], settings: TrackerNodeSettings
-    ) -> dict[int, Place]:
-        if self._info is None or not tracks:
-            return {}
-        try:
-            camera = Camera(self._info, settings.rectified)
-        except InputError as error:
-            self._logger.warning(f"no bearings: {error}", throttle_duration_sec=30)
-            return {}
-        try:
-            depth = self._depth_for(picture, settings)
-        except InputError as error:
-            self._logger.warning(f"no positions: {error}", throttle_duration_sec=30)
-            depth = None
-        return self._locator.locate(tracks, picture.frame().size, camera, depth)
-
-    def _depth_for(self, picture: Picture, settings: TrackerNodeSettings) -> np.ndarray | None:
-        def gap(message: Image) -> float:
-            return abs(stamp_of(message.header) - picture.stamp) / NANOSECONDS
-
-        def is_here() -> bool:
-            return (
-                stamp_of(self._depths[-1].header) >= picture.stamp or gap(self._depths[-1]) < 0.01
-            )
-
+    def readings(self, picture: Picture, settings: SensorSettings) -> Readings:
+        """Runs on a worker's thread."""
+        size, now = picture.frame().size, time.monotonic()
         with self._arrival:
-            if time.monotonic() - self._depth_at > settings.input_timeout:
-                return None
-            self._arrival.wait_for(
-                is_here, min(picture.arrived + settings.detection_wait - time.monotonic(), 0.1)
-            )
-            nearest = min(reversed(self._depths), key=gap)
-        if gap(nearest) > settings.depth_tolerance:
-            raise InputError(
-                f"the nearest depth is {gap(nearest):.3f} s off, above depth_tolerance"
-            )
-        width, height = picture.frame().size
-        if abs(nearest.width * height - nearest.height * width) > 0.02 * nearest.width * height:
-            raise InputError(
-                f"depth ({nearest.width}x{nearest.height}) is not registered with the image"
-            )
-        return decode_depth(nearest)
+            if self._depth.has_publisher and now - self._waited_in_vain_at > IMPATIENCE:
+                is_complete = partial(
+                    self._inputs.is_complete, picture.header, settings.world_frame
+                )
+                if not self._arrival.wait_for(is_complete, LONGEST_WAIT):
+                    self._waited_in_vain_at = now
+            found = self._inputs.readings(picture.header, size, settings)
+            if self._depth.has_publisher and not (self._inputs.depths or found.problem):
+                return found._replace(problem="depth has a publisher, but none has arrived")
+            return found
+
+    def links(self, goal: str, source: str) -> bool:
+        with self._arrival:
+            try:
+                self._inputs.transforms.newest(goal, source)
+            except InputError:
+                return False
+        return True
 
     def _on_info(self, message: CameraInfo) -> None:
-        self._info = message
-
-    def _on_depth(self, message: Image) -> None:
         with self._arrival:
-            self._depths.append(message)
-            self._depth_at = time.monotonic()
+            self._inputs.info = message
+            self._arrival.notify_all()
+
+    def _on_depth(self, message: Image | CompressedImage) -> None:
+        with self._arrival:
+            self._inputs.depths.append(message)
+            self._arrival.notify_all()
+
+    def _on_tf(self, is_static: bool, message: TFMessage) -> None:
+        with self._arrival:
+            self._inputs.transforms.add(message, is_static=is_static)
             self._arrival.notify_all()

@@ -5,31 +5,34 @@ from __future__ import annotations
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from sensor_msgs.msg import PointCloud2
+from std_msgs.msg import Header, String
 from std_srvs.srv import Trigger
-from vision_msgs.msg import Detection2D, Detection2DArray
+from vision_msgs.msg import Detection2D, Detection2DArray, Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
-from movdet_ros.core.clock import StreamClock
 from movdet_ros.core.errors import InputError
-from movdet_ros.core.reports import TrackReport
+from movdet_ros.core.reports import PipelineResult, TrackReport
+from movdet_ros.core.transforms import stamp_of
+from movdet_ros.motion.ego_motion import EgoMotionEstimator
 from movdet_ros.node_settings import TrackerNodeSettings
-from movdet_ros.nodes.conversions import MESSAGES, box_of, detections_of, stamp_of
+from movdet_ros.nodes.conversions import MESSAGES, box_of, detections_of
 from movdet_ros.nodes.detection_inbox import KEPT, DetectionInbox, Unanswered
-from movdet_ros.nodes.image_node import OUTPUT_DEPTH, ImageNode
+from movdet_ros.nodes.image_node import OUTPUT_DEPTH
 from movdet_ros.nodes.images import Picture
 from movdet_ros.nodes.markers import Markers
-from movdet_ros.nodes.spatial import SpatialInputs
+from movdet_ros.nodes.observing_node import ObservingNode
 from movdet_ros.nodes.subscriptions import MatchedSubscription
 from movdet_ros.tracking.factory import build_tracker
 from movdet_ros.tracking.manager import TrackManager
 
 
-class TrackerNode(ImageNode[TrackerNodeSettings]):
-    QUEUE = 4
-
+class TrackerNode(ObservingNode[TrackerNodeSettings]):
     def __init__(self, **options: Any) -> None:
         super().__init__("tracker", TrackerNodeSettings(), **options)
         self._manager = TrackManager(self.settings)
@@ -37,13 +40,22 @@ class TrackerNode(ImageNode[TrackerNodeSettings]):
         self._inbox = DetectionInbox()
         self._markers = Markers()
         self._device = "cpu"
-        self._statuses: list[DiagnosticStatus] = []
+        self._reported: list[TrackReport] = []
+        self._positions = "none"
         self._user_boxes: deque[Detection2D] = deque(maxlen=KEPT)
         self._detections = MatchedSubscription(self, self._on_detections)
         self._boxes = MatchedSubscription(self, lambda box: self._user_boxes.append(box))
-        self._spatial = SpatialInputs(self)
+        self._commands = {
+            topic: MatchedSubscription(self, partial(self._on_command, topic, action))
+            for topic, action in (
+                ("select_track", self._manager.select),
+                ("stop_track", self._manager.stop),
+            )
+        }
         self._tracks_output = self.create_publisher(Detection2DArray, "tracks", OUTPUT_DEPTH)
         self._status_output = self.create_publisher(DiagnosticArray, "track_status", OUTPUT_DEPTH)
+        self._3d_output = self.create_publisher(Detection3DArray, "tracks_3d", OUTPUT_DEPTH)
+        self._obstacle_output = self.create_publisher(PointCloud2, "obstacles", OUTPUT_DEPTH)
         self._marker_output = self.create_publisher(MarkerArray, "markers", OUTPUT_DEPTH)
         self.create_service(Trigger, "~/reset", self._on_reset)
 
@@ -55,21 +67,26 @@ class TrackerNode(ImageNode[TrackerNodeSettings]):
 
     def start(self) -> None:
         self._manager.reset()
-        self._inbox, self._stream = DetectionInbox(), StreamClock()
+        self._inbox = DetectionInbox()
         self._times: deque[tuple[int, float]] = deque(maxlen=KEPT)
-        self._statuses = []
+        self._ego_motion = EgoMotionEstimator(self.settings)
+        self._reported = []
         super().start()
 
     def stop(self) -> None:
-        for source in (self._detections, self._boxes, self._spatial):
+        for source in (self._detections, self._boxes, *self._commands.values()):
             source.close()
         super().stop()
 
     def poll(self) -> None:
         self._detections.follow(Detection2DArray, "detections")
         self._boxes.follow(Detection2D, "start_track")
-        self._spatial.poll()
+        for topic, subscription in self._commands.items():
+            subscription.follow(String, topic)
         super().poll()
+
+    def wants_tf(self) -> bool:
+        return bool(self.settings.marker_frame)
 
     def is_connected(self) -> bool:
         return super().is_connected() and (
@@ -80,25 +97,26 @@ class TrackerNode(ImageNode[TrackerNodeSettings]):
         return {
             "device": self._device,
             "detector_connected": int(self._detections.has_publisher),
+            "positions": self._positions,
             "unmatched_detections": self._inbox.unmatched,
         }
 
     def concern(self) -> str:
         if self.settings.start_from_detections and not self._detections.has_publisher:
             return f"no publisher on {self.resolve_topic_name('detections')}"
+        expects = self.settings.start_from_detections or self._detections.has_publisher
+        if expects and (silence := self._inbox.silence()) > self.settings.input_timeout:
+            return f"no detections for {silence:.0f} s: is the detector alive?"
         if (
             time.monotonic() - self._inbox.used_at > self.settings.input_timeout
             and self._inbox.is_failing
         ):
             return "detections match no buffered frame: check their stamps, or raise buffer_time"
-        return ""
+        return super().concern()
 
     def further_statuses(self) -> list[DiagnosticStatus]:
-        return (
-            self._statuses
-            if self.is_active and self.health.silence() < self.settings.input_timeout
-            else []
-        )
+        is_current = self.is_active and self.health.silence() < self.settings.input_timeout
+        return [MESSAGES.tracks_summary(self.label, self.frame_id, self._reported * is_current)]
 
     def on_picture(self, picture: Picture) -> None:
         self.submit(picture, self._track)
@@ -108,6 +126,13 @@ class TrackerNode(ImageNode[TrackerNodeSettings]):
             self._inbox.deliver(stamp_of(message.header), detections_of(message))
             self.worker.changed.notify_all()
 
+    def _on_command(self, topic: str, action: Callable[[str], None], message: String) -> None:
+        try:
+            with self._manager_lock:
+                action(message.data)
+        except InputError as error:
+            self.get_logger().error(f"{topic}: {error}")
+
     def _on_reset(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         with self._manager_lock:
             self._manager.reset()
@@ -115,30 +140,32 @@ class TrackerNode(ImageNode[TrackerNodeSettings]):
         return response
 
     def _track(self, picture: Picture) -> None:
-        frame = picture.frame()
-        tick = self._stream.tick(picture.seconds, frame.size)
+        observation, restarted = self.observe(picture)
         patience = self.settings.buffer_time + self.settings.detection_wait
         with self.worker.changed:
-            if tick.restarted:
+            if restarted:
                 self._inbox.restart()
                 self._times.clear()
+                self._ego_motion.reset()
             late = self._inbox.take_late(picture.stamp)
+        self._ego_motion.settings = self.settings
+        motion = self._ego_motion.estimate(observation)
         with self._manager_lock:
-            if tick.restarted:
-                self._manager.reset()
+            if restarted:
+                self._manager.restart()
             self._start_user_tracks(picture.stamp)
             for seconds, detections in late:
                 self._inbox.count(used=self._manager.observe(detections, seconds))
-            self._manager.advance(frame, tick.seconds)
+            self._manager.advance(motion)
         with self.worker.changed:
             self._await_detections(picture)
             own = self._inbox.take_own(
-                Unanswered(picture.stamp, picture.arrived, tick.seconds), patience
+                Unanswered(picture.stamp, picture.arrived, observation.seconds), patience
             )
         with self._manager_lock:
-            tracks = self._manager.conclude(own)
-        self._times.append((picture.stamp, tick.seconds))
-        self._publish(picture, tracks)
+            result = self._manager.conclude(own)
+        self._times.append((picture.stamp, observation.seconds))
+        self._publish(picture.header, result)
         with self._manager_lock:
             self._manager.learn()
 
@@ -169,24 +196,37 @@ class TrackerNode(ImageNode[TrackerNodeSettings]):
                 else None
             )
             try:
-                self.get_logger().info(
-                    f"started track {self._manager.start(box_of(message), seconds)}"
-                )
+                name = self._manager.start(box_of(message), seconds, message.id or None)
+                self.get_logger().info(f"started track {name}")
             except InputError as error:
                 self.get_logger().error(f"start_track: {error}")
 
-    def _publish(self, picture: Picture, tracks: list[TrackReport]) -> None:
-        header = picture.header
-        places = self._spatial.locate(picture, tracks, self.settings)
-        before, self._statuses = (
-            self._statuses,
-            MESSAGES.track_statuses(self.label, header, tracks, places),
-        )
-        self._tracks_output.publish(MESSAGES.tracks(header, tracks, places))
-        self._status_output.publish(MESSAGES.diagnostics(header, self._statuses))
+    def _publish(self, header: Header, result: PipelineResult) -> None:
+        settings, tracks = self.settings, result.reported
+        spatial = MESSAGES.spatial_header(header, result, settings.world_frame)
+        # Without depth, an empty cloud would tell a planner that the way is clear.
+        if result.has_depth:
+            self._3d_output.publish(MESSAGES.tracks_3d(spatial, result))
+            self._obstacle_output.publish(
+                MESSAGES.obstacles(spatial, result, settings.prediction_time)
+            )
+        self._tracks_output.publish(MESSAGES.tracks(header, tracks))
+        self._status_output.publish(MESSAGES.track_statuses(self.label, header, tracks))
         if self._marker_output.get_subscription_count():
-            markers = self._markers.update(header, tracks, places)
-            if markers.markers:
-                self._marker_output.publish(markers)
-        if [(s.name, s.message) for s in before] != [(s.name, s.message) for s in self._statuses]:
+            self._publish_markers(spatial, result)
+        self._positions = "none" if not result.has_depth else spatial.frame_id
+        if result.has_depth and result.pose is None:
+            self._positions += f" (no tf to {settings.world_frame})"
+        before, self._reported = self._reported, tracks
+        if [(t.id, t.state) for t in before] != [(t.id, t.state) for t in tracks]:
             self.report()
+
+    def _publish_markers(self, header: Header, result: PipelineResult) -> None:
+        frame = self.settings.marker_frame
+        upright = (
+            bool(frame) and result.pose is None and not self.spatial.links(frame, header.frame_id)
+        )
+        header = Header(stamp=header.stamp, frame_id=frame) if upright else header
+        markers = self._markers.update(header, result, upright=upright)
+        if markers.markers:
+            self._marker_output.publish(markers)

@@ -3,31 +3,39 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 
 Job = Callable[[], None]
 
 
+# Jobs that may wait: in a burst, and when the queue has not been empty for `BURST_SECONDS`.
+BURST, BACKLOG, BURST_SECONDS = 8, 2, 1.0
+
+
 class Worker:
     """When the queue is full the oldest job is dropped, which bounds latency and memory."""
 
-    def __init__(self, capacity: int, on_drop: Callable[[], None]) -> None:
+    def __init__(self, on_drop: Callable[[], None]) -> None:
         self.changed = threading.Condition()
         self.failure: BaseException | None = None
         self.running = True
         self._jobs: deque[Job] = deque()
-        self._capacity, self._on_drop = capacity, on_drop
+        self._on_drop, self._empty_at = on_drop, time.monotonic()
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
 
     @property
     def is_full(self) -> bool:
-        return len(self._jobs) >= self._capacity
+        is_burst = time.monotonic() - self._empty_at < BURST_SECONDS
+        return len(self._jobs) >= (BURST if is_burst else BACKLOG)
 
     def submit(self, job: Job) -> None:
         with self.changed:
-            if self.is_full:
+            if not self._jobs:
+                self._empty_at = time.monotonic()
+            while self.is_full:
                 self._jobs.popleft()
                 self._on_drop()
             self._jobs.append(job)

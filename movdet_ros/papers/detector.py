@@ -12,6 +12,7 @@ from movdet_ros.core.analysis import Analysis, Maps
 from movdet_ros.core.boxes import Box, Detection
 from movdet_ros.core.colours import colour_bins
 from movdet_ros.core.frame import Frame
+from movdet_ros.core.observation import Observation
 from movdet_ros.detection.base import Detector
 from movdet_ros.detection.settings import DetectorSettings, PaperSettings
 from movdet_ros.networks.backbones import load_backbone
@@ -23,6 +24,7 @@ from movdet_ros.tracking.filters.hog import hog
 
 # The paper counts VGG16's convolutions and pools.
 VGG_LAYERS = {"layer3": "pool1", "layer14": "pool4", "conv5_3": "conv5_3"}
+MOVING_AREA, TARGET = "moving area", "target probability"
 Features = dict[str, torch.Tensor]
 
 
@@ -35,9 +37,11 @@ class PaperDetector(Detector):
         self.reset()
 
     def reset(self) -> None:
+        self.ego_motion.reset()
         self._last: Features | None = None
 
-    def analyse(self, frame: Frame, seconds: float) -> Analysis:
+    def analyse(self, observation: Observation) -> Analysis:
+        frame = observation.frame
         earlier, self._last = self._last, self.features(frame)
         return self.locate(frame, earlier, self._last) if earlier else Analysis([])
 
@@ -71,7 +75,7 @@ class PaperDetector(Detector):
         if not moving.any():
             return Analysis([])
         box, maps = _fit(image, moving, difference, self.settings.paper)
-        inside = maps.target[box.pixels()]
+        inside = maps[TARGET][box.pixels()]
         found = Detection(box, float(inside.mean()) if inside.size else 0.0)
         return Analysis(self._wanted([found], frame, size), lambda: maps)
 
@@ -122,4 +126,9 @@ def _fit(
             disturbance=settings.disturbance,
             iterations=settings.iterations,
         )
-    return box, Maps(moving.astype(np.float32), colour, location, target)
+    return box, {
+        MOVING_AREA: moving.astype(np.float32),
+        "colour probability": colour,
+        "location probability": location,
+        TARGET: target,
+    }

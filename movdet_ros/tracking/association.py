@@ -3,19 +3,69 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from movdet_ros.core.boxes import Box, overlaps
+from movdet_ros.core.boxes import Box
+from movdet_ros.tracking.appearance import likeness
+from movdet_ros.tracking.kalman import DEGREES, Estimate, coordinates
+
+DETECTION_ERROR = 0.06  # Of the box's sides.
+# The log-likelihood of a newcomer, against that of a perfect match with a certain track.
+NEWCOMER = -11.0
+# Log-likelihood per unit of likeness, and the likeness that speaks neither for nor against.
+LOOKS_WEIGHT, NEUTRAL_LIKENESS = 25.0, 0.87
+LEAST_LOOKS = -5.0
 
 
-def closeness(expected: Sequence[Box], found: Sequence[Box]) -> np.ndarray:
-    """IoU of the boxes grown by half, so that a narrow, quick target still meets itself."""
-    return overlaps([box.grown(1.5) for box in expected], [box.grown(1.5) for box in found])
+class Expectation(NamedTuple):
+    """Tracks of a lower `rank` choose first. One that was lost needs `least_likeness`."""
+
+    estimate: Estimate
+    colours: np.ndarray
+    rank: int
+    least_likeness: float = 0.0
 
 
 def assign(affinity: np.ndarray, least: float) -> dict[int, int]:
     """Row to column, one to one, for the largest total affinity."""
     rows, cols = linear_sum_assignment(np.where(affinity >= least, affinity, 0), maximize=True)
     return {int(r): int(c) for r, c in zip(rows, cols, strict=True) if affinity[r, c] >= least}
+
+
+def associate(
+    expected: Sequence[Expectation],
+    found: Sequence[Box],
+    colours: np.ndarray,
+    size: tuple[int, int],
+) -> dict[int, int]:
+    """From the index of a track to that of its detection, in a frame of this size."""
+    if not (expected and found):
+        return {}
+    alike = likeness(np.array([track.colours for track in expected]), colours)
+    odds = _place_likelihood([track.estimate for track in expected], found, size) - NEWCOMER
+    odds += np.maximum(LOOKS_WEIGHT * (alike - NEUTRAL_LIKENESS), LEAST_LOOKS)
+    odds[alike < np.array([[track.least_likeness] for track in expected])] = 0
+    ranks = np.array([track.rank for track in expected])
+    pairs: dict[int, int] = {}
+    for rank in np.unique(ranks):
+        pairs |= assign(odds * (ranks == rank)[:, None], 1e-9)
+        odds[:, list(pairs.values())] = 0
+    return pairs
+
+
+def _place_likelihood(
+    estimates: Sequence[Estimate], found: Sequence[Box], size: tuple[int, int]
+) -> np.ndarray:
+    """Logarithms, one row per estimate. A vague estimate explains any box, but none well."""
+    boxes = [(estimate.box, estimate.box.clipped(*size)) for estimate in estimates]
+    # A detector sees only what is in the frame.
+    means = np.array([coordinates(seen if seen.area > 1 else box) for box, seen in boxes])[:, None]
+    noise = np.array([estimate.deviations(DETECTION_ERROR) for estimate in estimates])[:, None] ** 2
+    variances = np.array(estimates)[:, None, :, 2] + noise
+    squares = (np.array([coordinates(box) for box in found]) - means) ** 2 / variances
+    centre, sides = squares[..., :2].sum(axis=2), squares[..., 2:].sum(axis=2)
+    surprise = (DEGREES + 2) * np.log1p(centre / (2 * DEGREES)) + 2 * np.log1p(sides / DEGREES)
+    return -surprise - 0.5 * np.log(variances / noise).sum(axis=2)

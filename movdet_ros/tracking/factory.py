@@ -84,7 +84,10 @@ def build_tracker(settings: TrackerSettings) -> Tracker:
         probe = None if name == "hcft" else _build_filter("hcft", settings)
         deformation = DeformationGate(settings.deformation_gate, probe)
     assist = MotionAssist(settings.motion_assist) if "m" in parts else None
-    return Tracker(_build_filter(name, settings), gate, deformation, assist)
+    resizes = (
+        settings.eco.scale_gain > 0 if name in ("default", "eco") else name in ("dsst", "ccot")
+    )
+    return Tracker(_build_filter(name, settings), gate, deformation, assist, resizes)
 
 
 @cache

@@ -1,85 +1,101 @@
-"""Starts tracks from detections, refines them with later ones, and ends those that are gone."""
+"""Predicts the tracks, gives them the detections, and moves each through its life cycle.
+
+Every mover is followed, also those that are not reported: knowing where they are is what keeps a
+reported track from slipping on to them.
+"""
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from movdet_ros.core.boxes import Detection, checked_box, overlaps
+from movdet_ros.core.boxes import Box, Detection, checked_box, shares_inside
 from movdet_ros.core.errors import InputError
-from movdet_ros.core.frame import Frame
-from movdet_ros.core.reports import TrackReport
-from movdet_ros.core.state import TrackState
-from movdet_ros.tracking.candidates import DOUBTFUL_SCORE, Candidate, Candidates
+from movdet_ros.core.reports import PipelineResult, TrackId
+from movdet_ros.core.state import Reason
+from movdet_ros.motion.ego_motion import EgoMotion
+from movdet_ros.tracking.appearance import signature
+from movdet_ros.tracking.association import associate
 from movdet_ros.tracking.factory import build_tracker
 from movdet_ros.tracking.filters.cnn_windows import compute_together
-from movdet_ros.tracking.filters.eco import FEWEST_CELLS
+from movdet_ros.tracking.hold import Hold
+from movdet_ros.tracking.life_cycle import Phase, next_phase
+from movdet_ros.tracking.locator import Locator
 from movdet_ros.tracking.manager_settings import ManagerSettings
-from movdet_ros.tracking.matching import Matching, is_at_edge, recognise
 from movdet_ros.tracking.timeline import Moment, Timeline
 from movdet_ros.tracking.track import Track
+from movdet_ros.tracking.track_ids import TrackIds, as_id
 
-MOST_DETECTIONS = 200
-DOUBLE_OVERLAP, DOUBLE_SECONDS = 0.6, 0.4
-# How long a track may go undetected before it must show that its target has merely stopped.
-GRACE_SECONDS, GRACE_AT_EDGE_SECONDS = 0.2, 0.1
-PROVEN_JOURNEY = 1.0  # In target sizes.
-PATIENCE, DOUBTFUL_PATIENCE = 0.3, 2.0  # Shares of the time for which it was detected.
-LEAST_IN_VIEW = 0.35
+MOST_DETECTIONS, MOST_FOLLOWED = 200, 400
+# Shares of a box: behind a neighbour, within a neighbour's detection, and a mere piece of a track.
+COVERED, SHARED, PIECE = 0.35, 0.6, 0.85
+SAME_TARGET = 0.5  # IoU.
+FOLLOWED = Phase.TRACKING, Phase.OCCLUDED
 
 
 class TrackManager:
     """`step` takes frames in order of time and of one size; call `reset` when either breaks."""
 
     def __init__(self, settings: ManagerSettings) -> None:
-        self.settings = settings
-        self._ids = itertools.count(1)
-        self.reset()
+        self.settings, self._ids = settings, TrackIds()
+        self._has_chosen = False
+        self.restart()
+
+    def restart(self) -> None:
+        """Ends all tracks, for a stream that starts over. Their ids are never used again."""
+        self._tracks: list[Track] = []
+        self._timeline, self._locator = Timeline(), Locator()
+        self._now: Moment | None = None
+        self._answered_at = -math.inf
 
     def reset(self) -> None:
-        """Ends all tracks. Their ids are never used again."""
-        self._tracks: list[Track] = []
-        self._timeline = Timeline()
-        self._candidates = Candidates()
-        self._now: Moment | None = None
-        self._observed_at = -math.inf
-        self._together: dict[tuple[int, int], float] = {}
+        """Also forgets that the user has chosen a target."""
+        self._has_chosen = False
+        self.restart()
 
-    def step(
-        self, frame: Frame, seconds: float, detections: Sequence[Detection] | None
-    ) -> list[TrackReport]:
-        """All tracks in this frame, lost ones too. `detections` is None if they may still come."""
-        self.advance(frame, seconds)
-        reports = self.conclude(detections)
+    def step(self, motion: EgoMotion, detections: Sequence[Detection] | None) -> PipelineResult:
+        """`detections` is None if they may still come."""
+        self.advance(motion)
+        result = self.conclude(detections)
         self.learn()
-        return reports
+        return result
 
-    def advance(self, frame: Frame, seconds: float) -> None:
+    def advance(self, motion: EgoMotion) -> None:
         """The first part of `step`. It needs no detections, so it can run beside the detector."""
-        self._now = now = self._timeline.add(frame, seconds, self.settings.buffer_time)
-        unaided = seconds - self._observed_at > self.settings.buffer_time + now.elapsed
-        compute_together(frame, [order for track in self._tracks for order in track.predict(now)])
+        self._motion = motion
+        self._now = now = self._timeline.add(motion, self.settings.buffer_time)
         for track in self._tracks:
-            track.search(now, unaided=unaided)
+            track.predict(now, self._timeline.oldest)
+        self._find_covered()
+        searching = [track for track in self._tracks if self._needs_search(track, now)]
+        orders = [order for t in searching if t.hold for order in t.hold.tracker.orders(t.box)]
+        compute_together(now.frame, orders)
+        for track in searching:
+            track.search(
+                now, is_detected=self._was_detected(track, now), unaided=self._is_unaided(now)
+            )
 
-    def conclude(self, detections: Sequence[Detection] | None) -> list[TrackReport]:
+    def conclude(self, detections: Sequence[Detection] | None) -> PipelineResult:
         """The second part of `step`. A `reset` in between leaves nothing to conclude."""
         if (now := self._now) is None:
-            return []
+            return PipelineResult([], [], [])
         if detections is not None:
-            self._observe(detections, now.seconds, live=True)
-        self._drop_doubles(now)
+            self.observe(detections, now.seconds)
         for track in self._tracks:
-            if self._has_drifted(track, now):
-                track.coast(TrackState.LOST)
-            track.settle(now, now.seconds - self.settings.buffer_time)
-        self._tracks = [track for track in self._tracks if not self._has_ended(track, now)]
-        del self._tracks[self._capacity :]
-        return [track.report(now.frame) for track in self._tracks]
+            seen = track.evidence(now, self._answered_at, unaided=self._is_unaided(now))
+            track.enter(*next_phase(track.phase, seen, self.settings))
+        self._tracks = [track for track in self._tracks if track.phase is not Phase.ENDED]
+        self._choose_reported()
+        reports = [(t.hold, t.report(now.frame.size)) for t in self._tracks if t.id is not None]
+        result = PipelineResult(
+            list(detections or ()),
+            [report for hold, report in reports if hold and report.state.flag],
+            [report for hold, report in reports if hold and not report.state.flag],
+            [report for hold, report in reports if not hold and report.state.flag],
+        )
+        return self._locator.locate(self._motion, result)
 
     def learn(self) -> None:
         """The last part of `step`. The reports do not depend on it, so they can go out first."""
@@ -87,123 +103,151 @@ class TrackManager:
             track.learn()
 
     def observe(self, detections: Sequence[Detection], seconds: float) -> bool:
-        """Applies late detections to the frame of their time. False if that frame is gone."""
-        return self._observe(detections, seconds, live=False)
+        """Applies detections to the frame of their time. False if that frame is gone."""
+        moments = self._timeline.since(seconds)
+        if not moments or seconds <= self._answered_at:
+            return False
+        if moments[0].is_corrupt:
+            return True
+        self._answered_at, frame = seconds, moments[0].frame
+        clipped = (d.at(d.box.clipped(*frame.size)) for d in detections)
+        usable = [d for d in clipped if min(d.box[2:]) >= 2 and d.score >= self.settings.min_score]
+        found = sorted(usable, key=lambda d: -d.score)[:MOST_DETECTIONS]
+        boxes, colours = [d.box for d in found], np.array([signature(frame, d.box) for d in found])
+        expected = {t: expectation for t in self._tracks if (expectation := t.expectation(seconds))}
+        tracks, pairs = (
+            list(expected),
+            associate(list(expected.values()), boxes, colours, frame.size),
+        )
+        places = [expectation.estimate.box for expectation in expected.values()]
+        followed = [row for row, track in enumerate(tracks) if track.phase in FOLLOWED]
+        missed = shares_inside([places[row] for row in followed if row not in pairs], boxes)
+        for row, col in pairs.items():
+            is_shared = boxes[col].area > places[row].area and bool((missed[:, col] > SHARED).any())
+            tracks[row].observe(moments, found[col], colours[col], is_shared=is_shared)
+        pieces = shares_inside(boxes, [places[row] for row in followed if row in pairs]) > PIECE
+        fresh = [
+            d for col, d in enumerate(found) if col not in pairs.values() and not pieces[col].any()
+        ]
+        self._tracks += [
+            Track(moments, d) for d in fresh[: max(MOST_FOLLOWED - len(self._tracks), 0)]
+        ]
+        return True
 
-    def start(self, box: Iterable[float], seconds: float | None = None) -> int:
-        """Starts a track from a user's box in the frame of that time, or in the newest one."""
+    def start(
+        self, box: Iterable[float], seconds: float | None = None, name: TrackId | None = None
+    ) -> TrackId:
+        """Starts a track from a user's box in the frame of that time, or in the newest one.
+
+        It replaces a track that has this `name` as its id, or that lies on the same target.
+        """
         if self._now is None:
             raise InputError("no frame has arrived yet to start a track in")
         moments = self._timeline.since(self._now.seconds if seconds is None else seconds)
         if not moments:
             raise InputError("the box's frame is no longer buffered; raise buffer_time")
-        checked = checked_box(box, *self._now.frame.size)
-        others = [
-            track
-            for track in self._tracks
-            if track.places.get(moments[0].seconds, track.box).iou(checked) < 0.5
-            and not self.settings.single_target
+        checked, name = (
+            checked_box(box, *self._now.frame.size),
+            None if name is None else as_id(name),
+        )
+        namesakes = [track for track in self._tracks if name is not None and track.id == name]
+        replaced = namesakes + [
+            t
+            for t in self._tracks
+            if (t.box_at(moments[0].seconds) or t.box).iou(checked) >= SAME_TARGET
         ]
-        if len(others) >= self.settings.max_tracks:
+        kept = sum(bool(t.hold) and not t.dismissed and t not in replaced for t in self._tracks)
+        if kept >= self.settings.max_tracks and not self.settings.single_target:
             raise InputError(f"there are already max_tracks ({self.settings.max_tracks}) tracks")
-        self._tracks = others
-        track = self._new_track(moments[0], Detection(checked, 1.0), from_user=True)
-        track.catch_up(moments)
+        track = Track(moments, Detection(checked, 1.0))
+        track.id = self._ids.new() if name is None else name if namesakes else self._ids.claim(name)
+        for other in replaced:
+            other.dismissed = True
+        self._tracks.append(track)
+        track.enter(Phase.TRACKING, Reason.STARTED)
+        self._choose(track)
+        self._take_hold(track, moments)
         return track.id
 
-    @property
-    def _capacity(self) -> int:
-        return 1 if self.settings.single_target else self.settings.max_tracks
+    def select(self, name: TrackId) -> None:
+        """The track is held as a user's box is. With `single_target`, it is the one from now on."""
+        self._choose(self._named(name))
 
-    def _observe(self, detections: Sequence[Detection], seconds: float, live: bool) -> bool:
-        moments = self._timeline.since(seconds)
-        if not moments or seconds <= self._observed_at:
+    def stop(self, name: TrackId) -> None:
+        self._named(name).dismissed = True
+
+    def _named(self, name: TrackId) -> Track:
+        present = {t.id: t for t in self._tracks if t.id is not None and not t.dismissed}
+        if as_id(name) not in present:
+            raise InputError(f"there is no track {name!r}; the tracks are {list(present)}")
+        return present[as_id(name)]
+
+    def _choose(self, track: Track) -> None:
+        for other in self._tracks:
+            other.chosen &= not self.settings.single_target
+        track.chosen = self._has_chosen = True
+
+    def _is_unaided(self, now: Moment) -> bool:
+        return now.seconds - self._answered_at > self.settings.buffer_time + now.elapsed
+
+    def _was_detected(self, track: Track, now: Moment) -> bool:
+        """Whether the frame before had a detection of it."""
+        return track.last_detected == self._answered_at > now.seconds - now.elapsed - 1e-6
+
+    def _needs_search(self, track: Track, now: Moment) -> bool:
+        """Between key frames, detections alone carry a target that they find in the open."""
+        if not track.hold or now.is_corrupt:
             return False
-        camera = self._timeline.camera_between(self._observed_at, seconds)
-        interval, self._observed_at = min(seconds - self._observed_at, 1.0), seconds
-        size = moments[0].frame.size
-        clipped = (Detection(box.clipped(*size), score) for box, score in detections)
-        usable = [d for d in clipped if min(d.box[2:]) >= 2 and d.score >= self.settings.min_score]
-        matching = Matching(self._tracks, moments, interval, live)
-        unclaimed = matching.apply(sorted(usable, key=lambda d: -d.score)[:MOST_DETECTIONS])
-        self._tracks = [track for track in self._tracks if track not in matching.absorbed]
-        if self.settings.start_from_detections:
-            side = math.sqrt(size[0] * size[1])
-            for candidate in self._candidates.observe(
-                unclaimed, seconds, camera, side, self.settings
-            ):
-                self._confirm(candidate, moments)
-        return True
+        if track.phase is Phase.LOST:
+            return now.is_key or track.chosen or self._is_unaided(now)
+        return now.is_key or track.chosen or not self._was_detected(track, now)
 
-    def _confirm(self, candidate: Candidate, moments: list[Moment]) -> None:
-        if track := recognise(self._tracks, moments[0], candidate.box):
-            track.restart(moments[0], candidate.box)
-        elif len(self._tracks) < self._capacity:
-            track = self._new_track(moments[0], Detection(candidate.box, candidate.score))
-        else:
+    def _find_covered(self) -> None:
+        """A track is covered by one of about its size or larger that reaches lower, and so is
+        nearer. Where the two reach equally low, either may be in front."""
+        others = [track.box for track in self._tracks if track.phase in FOLLOWED]
+        if not others:
+            for track in self._tracks:
+                track.covered = False
             return
-        track.velocity = candidate.velocity
-        track.catch_up(moments)
+        own, theirs = np.array([track.box for track in self._tracks]), np.array(others)
+        inside = shares_inside(own, theirs)
+        is_nearer = theirs[:, 1] + theirs[:, 3] > (own[:, 1] + 0.9 * own[:, 3])[:, None]
+        is_other = (own[:, None] != theirs).any(axis=2)
+        for track, shares in zip(self._tracks, inside * is_nearer * is_other, strict=True):
+            # A user may have boxed a part of what moves, such as a face.
+            is_whole = theirs[:, 2:].prod(axis=1) > 3 * track.box.area if track.chosen else False
+            track.covered = bool(((shares > COVERED) & ~np.asarray(is_whole)).any())
 
-    def _new_track(self, moment: Moment, start: Detection, from_user: bool = False) -> Track:
+    def _choose_reported(self) -> None:
+        """Users' choices come first, then those that are reported already, then the best scores."""
         settings = self.settings
-        if settings.size_from_detections and not from_user:
-            cells = max(round(settings.detected_resolution * settings.eco.cells), FEWEST_CELLS)
-            settings = replace(settings, eco=replace(settings.eco, scale_gain=0, cells=cells))
-        self._tracks.append(
-            Track(next(self._ids), build_tracker(settings), moment, start, from_user)
+        confirmed = [track for track in self._tracks if track.phase is not Phase.TENTATIVE]
+        is_open = settings.start_from_detections and not (
+            settings.single_target and self._has_chosen
         )
-        return self._tracks[-1]
+        wanted = [
+            t
+            for t in confirmed
+            if t.chosen
+            or (t.hold and not (settings.single_target and self._has_chosen))
+            or (is_open and t.phase in FOLLOWED)
+        ]
+        wanted.sort(key=lambda track: (not track.chosen, not track.hold, -track.score))
+        reported = wanted[: 1 if settings.single_target else settings.max_tracks]
+        for track in confirmed:
+            if track.id is None and (
+                track in reported or (settings.single_target and settings.start_from_detections)
+            ):
+                track.id = self._ids.new()
+            if track not in reported:
+                track.hold = None
+            elif not track.hold:
+                assert self._now
+                self._take_hold(track, self._timeline.since(track.last_detected) or [self._now])
 
-    def _has_drifted(self, track: Track, now: Moment) -> bool:
-        """A target that stops has come from somewhere, and still looks as it did."""
-        undetected = self._observed_at - track.last_detected
-        at_edge = is_at_edge(track.box, now.frame)
-        if (
-            track.from_user
-            or track.is_lost
-            or undetected <= (GRACE_AT_EDGE_SECONDS if at_edge else GRACE_SECONDS)
-        ):
-            return False
-        # Parallax takes still things on journeys too, and the detector's score shows that doubt.
-        travelled = np.hypot(*track.journey) > PROVEN_JOURNEY * track.box.side
-        patience = (DOUBTFUL_PATIENCE if travelled else PATIENCE) * track.alone
-        proven = (travelled and track.score > DOUBTFUL_SCORE) or undetected < patience
-        return not proven or track.has_faded or track.scenery.shows(now, track.box)
-
-    def _drop_doubles(self, now: Moment) -> None:
-        """Of two tracks that stay on one object, the younger or the undetected one goes."""
-        followed = [track for track in self._tracks if not track.is_lost]
-        boxes = [track.box for track in followed]
-        overlap, pairs = overlaps(boxes, boxes), []
-        for row, col in np.argwhere(np.triu(overlap > 0.05, 1)):
-            older, younger = followed[row], followed[col]
-            if overlap[row, col] > DOUBLE_OVERLAP or _rides_on(younger, older):
-                pairs.append((older.id, younger.id))
-            elif _rides_on(older, younger):
-                pairs.append((younger.id, older.id))
-        self._together = {pair: self._together.get(pair, now.seconds) for pair in pairs}
-        doubles = {
-            pair[1]
-            for pair, since in self._together.items()
-            if now.seconds - since > DOUBLE_SECONDS
-        }
-        self._tracks = [t for t in self._tracks if t.id not in doubles or t.from_user]
-
-    def _has_ended(self, track: Track, now: Moment) -> bool:
-        if track.box.clipped(*now.frame.size).area < LEAST_IN_VIEW * track.box.area:
-            return True
-        if track.is_lost:
-            return now.seconds - track.last_followed > self.settings.lost_time
-        # Only a detector that is heard can say that a target has stopped.
-        undetected = self._observed_at - track.last_detected
-        return not track.from_user and undetected > self.settings.hold_time + GRACE_SECONDS
-
-
-def _rides_on(track: Track, host: Track) -> bool:
-    """Whether a track without detections of its own moves along with one that has them."""
-    speed = np.hypot(*track.velocity)
-    in_step = (
-        speed > 0.2 * track.box.side and np.hypot(*(track.velocity - host.velocity)) < speed / 2
-    )
-    return bool(in_step and track.last_detected < host.last_detected)
+    def _take_hold(self, track: Track, moments: Sequence[Moment]) -> None:
+        settings = self.settings if track.chosen else self.settings.for_detected_targets()
+        box: Box = track.box_at(moments[0].seconds) or track.box
+        track.hold = Hold(build_tracker(settings), moments[0], box)
+        track.catch_up(moments)

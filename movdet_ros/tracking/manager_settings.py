@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from movdet_ros.core.settings import setting
 from movdet_ros.tracking.factory import TrackerSettings
+from movdet_ros.tracking.filters.eco import FEWEST_CELLS
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class ManagerSettings(TrackerSettings):
     )
     min_score: float = setting(0.0, "Detections below this score are ignored.", 0, 1)
     confirm_time: float = setting(
-        0.12, "How long motion must persist; twice that at scores up to 0.5.", 0, 10, "s"
+        0.075, "How long motion must persist; twice that at scores up to 0.5.", 0, 10, "s"
     )
     confirm_travel: float = setting(
         0.06, "How far, in its own sizes, a target must travel first; 0 admits still ones.", 0, 10
@@ -32,3 +33,10 @@ class ManagerSettings(TrackerSettings):
     hold_time: float = setting(10.0, "How long a target that has stopped is kept.", 0, 86400, "s")
     lost_time: float = setting(2.5, "How long a hidden target is searched for.", 0, 600, "s")
     buffer_time: float = setting(1.0, "How late a detection may come and still count.", 0, 10, "s")
+
+    def for_detected_targets(self) -> ManagerSettings:
+        """The filter's settings for a track whose size the detections keep right."""
+        if not self.size_from_detections:
+            return self
+        cells = max(round(self.detected_resolution * self.eco.cells), FEWEST_CELLS)
+        return replace(self, eco=replace(self.eco, scale_gain=0, cells=cells))

@@ -23,6 +23,8 @@ class Gate(Protocol):
 
     def judge(self, response: float) -> TrackState: ...
 
+    def thresholds(self) -> tuple[float, float]: ...
+
     def believes_afar(self, response: float) -> bool:
         """Whether a match from the wider search is good enough to jump to."""
 
@@ -65,6 +67,9 @@ class OcclusionGate:
     def judge(self, response: float) -> TrackState:
         return self._settings.state_at(response)
 
+    def thresholds(self) -> tuple[float, float]:
+        return self._settings.learn_above, self._settings.follow_above
+
     def believes_afar(self, response: float) -> bool:
         return self.judge(response).update
 
@@ -93,6 +98,9 @@ class RelativeGate:
 
     def judge(self, response: float) -> TrackState:
         return self._settings.state_at(response / self._usual if self._usual > 0 else 1.0)
+
+    def thresholds(self) -> tuple[float, float]:
+        return self._usual * self._settings.learn_above, self._usual * self._settings.follow_above
 
     def believes_afar(self, response: float) -> bool:
         return response > BELIEVED_AFAR * self._believed

@@ -1,212 +1,228 @@
-"""One confirmed target: its filter, its motion and the evidence that it still exists."""
+"""One target: its Kalman filter, its correlation filter, and the evidence that they gather."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import replace
+from collections.abc import Sequence
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from movdet_ros.core.boxes import Box, Detection
-from movdet_ros.core.frame import Frame
-from movdet_ros.core.reports import TrackReport
-from movdet_ros.core.state import TrackerResult, TrackState
-from movdet_ros.motion.camera_motion import carried
-from movdet_ros.tracking.filters.cnn_windows import Order
-from movdet_ros.tracking.scenery import Scenery
+from movdet_ros.core.reports import TrackId, TrackReport
+from movdet_ros.core.state import Reason, TrackState
+from movdet_ros.motion.plane import carried
+from movdet_ros.tracking.appearance import likeness, signature
+from movdet_ros.tracking.association import DETECTION_ERROR, Expectation
+from movdet_ros.tracking.hold import Hold
+from movdet_ros.tracking.kalman import Estimate
+from movdet_ros.tracking.life_cycle import Evidence, Phase
 from movdet_ros.tracking.timeline import Moment
-from movdet_ros.tracking.tracker import Tracker
 
-# Time constants, in seconds, with which a track follows what is measured.
-PLACE_LAG, SIZE_LAG, VELOCITY_LAG, COLOUR_LAG = 0.035, 0.05, 0.3, 0.5
-SHORTEST_HABIT, LONGEST_HABIT = 0.1, 1.0
-LONGEST_DOUBTFUL_LEAP = 0.6  # In target sizes.
-MOST_RESHAPING = 0.45  # Log of the change in aspect ratio.
-UNFADED = 0.7
-ALIKE = 0.7
+# Of the box's sides: beside detections, and on its own.
+FILTER_ERROR, LONE_FILTER_ERROR = 0.08, 0.02
+MOTION_GATE = 13.8  # Chi-squared with two degrees of freedom, at 99.9%.
+ALIKE = 0.8
+COLOUR_SECONDS, RELEARN_SECONDS = 1.0, 0.3
+LEAST_IN_VIEW = 0.35
+VANISHING_SECONDS = 1.5
+# A filter holds a target that has stopped once it has been detected this well and has come this
+# far, in seconds at full score and in box sizes. Until then it holds it for as long as it was seen.
+PROVEN_CREDIT, PROVEN_JOURNEY = 0.35, 0.7
+DOUBTFUL_SCORE = 0.6  # It earns no credit.
+RANKS = {Phase.TRACKING: 0, Phase.OCCLUDED: 0, Phase.LOST: 1, Phase.TENTATIVE: 2}
+
+
+class Step(NamedTuple):
+    """The estimate in one frame, and the filter's box if that went into it."""
+
+    estimate: Estimate
+    found: Box | None = None
 
 
 class Track:
-    """Per frame: `predict`, `search`, any corrections, `settle`, then `learn`.
+    """It has an `id` once users can see it, and a `hold` while it is reported."""
 
-    `alone`, `crowded` and `divided` are the seconds for which it had a detection to itself, shared
-    one with other tracks, and held several. `places` are its boxes in the buffered frames.
-    """
-
-    def __init__(
-        self, number: int, tracker: Tracker, moment: Moment, start: Detection, from_user: bool
-    ) -> None:
-        self.id, self.score = number, start.score
-        self.velocity, self.journey = np.zeros(2), np.zeros(2)
-        self.from_user = from_user
-        self.alone = self.crowded = self.divided = 0.0
-        self.scenery = Scenery(moment)
-        self._tracker = tracker
-        self._usual_size = np.array(start.box[2:], float)
-        self._colours = colour_signature(moment.frame, start.box)
-        self.restart(moment, start.box)
+    def __init__(self, moments: Sequence[Moment], start: Detection) -> None:
+        """`moments` run from the frame of the detection to the newest."""
+        self.id: TrackId | None = None
+        self.hold: Hold | None = None
+        self.phase, self.reason = Phase.TENTATIVE, Reason.DETECTED
+        self.score, self.class_id = start.score, start.class_id
+        self.chosen = self.dismissed = self.covered = False
+        self._colours = signature(moments[0].frame, start.box)
+        self._origin = self._detection = start.box
+        self._fitted_at = self._first_detected = self.last_detected = self._last_seen = moments[
+            0
+        ].seconds
+        self._hits, self._credit, self._is_believed = 1, 0.0, False
+        self._steps = {moments[0].seconds: Step(Estimate.at(start.box, DETECTION_ERROR))}
+        self._replay(moments)
+        self._whole, self._whole_at = self._now, self._last_seen
 
     @property
     def box(self) -> Box:
-        return self.result.box
+        return self._now.box
 
-    @property
-    def is_lost(self) -> bool:
-        return self.result.state is TrackState.LOST
+    def box_at(self, seconds: float) -> Box | None:
+        return self._steps[seconds].estimate.box if seconds in self._steps else None
 
-    @property
-    def has_faded(self) -> bool:
-        """Whether the filter is much less sure than when the target was last detected whole."""
-        return not self.result.state.update or self.result.response < UNFADED * self._full_response
+    def predict(self, moment: Moment, keep_from: float) -> None:
+        whole = None if self._whole is self._now else self._whole
+        self._now: Estimate = self._now.predicted(moment.elapsed, moment.camera)
+        self._whole = whole.predicted(moment.elapsed, moment.camera) if whole else self._now
+        self._steps[moment.seconds] = Step(self._now)
+        while (oldest := next(iter(self._steps))) < keep_from:
+            del self._steps[oldest]
+        if self.phase is Phase.TENTATIVE and moment.camera is not None:
+            self._origin = carried(self._origin, moment.camera)
+        if self.hold:
+            self.hold.carry(moment)
 
-    @property
-    def is_outgrown(self) -> bool:
-        """Whether the box has changed shape so much that the filter's picture no longer fits."""
-        reshaping = self.box.w / self.box.h * self._learnt_at.h / self._learnt_at.w
-        return abs(math.log(reshaping)) > MOST_RESHAPING
-
-    def at_usual_size(self, box: Box) -> Box:
-        return Box.around(*box.centre, *self._usual_size)
-
-    def doubted_for(self, seconds: float) -> float:
-        return 0.0 if self._doubted_since is None else seconds - self._doubted_since
-
-    def likeness(self, frame: Frame, box: Box) -> float:
-        """Bhattacharyya's coefficient between the target's colours and the box's."""
-        return float(np.sqrt(self._colours * colour_signature(frame, box)).sum())
-
-    def report(self, frame: Frame) -> TrackReport:
-        box, result = self.box.clipped(*frame.size), self.result
-        return TrackReport(
-            self.id, box, result.state, result.response, self.score, result.deformation
+    def search(self, moment: Moment, *, is_detected: bool, unaided: bool) -> None:
+        """`unaided` says that no detection will point out where a lost target reappears."""
+        assert self.hold
+        is_lost, alone = self.phase is Phase.LOST, unaided or (self.chosen and not is_detected)
+        self.hold.search(moment, self.box, widen=alone and not self.covered)
+        found = self.hold.result
+        is_near = self._now.surprise(found.box, FILTER_ERROR) < MOTION_GATE
+        # A leap is believed only of a sure filter, and where no neighbour can have lured it.
+        self._is_believed = (found.state.flag and is_near) or (
+            found.state.update and not self.covered
         )
+        if self._is_believed and (is_lost or not is_near):
+            is_alike = likeness(self._colours, signature(moment.frame, found.box)) > ALIKE
+            self._is_believed = bool(is_alike and found.state.update and not self.covered)
+        if self._is_believed:
+            is_sure = found.state.update and not (self.covered or is_detected)
+            if not is_near:
+                self._now = Estimate.at(found.box, FILTER_ERROR)
+            error = (
+                LONE_FILTER_ERROR
+                if is_sure
+                else FILTER_ERROR * (1 if found.state.update and not self.covered else 3)
+            )
+            self._now = self._now.updated(
+                found.box, error, resize=self.hold.tracker.resizes and is_sure
+            )
+            self._steps[moment.seconds] = Step(self._now, found.box)
 
-    def restart(self, moment: Moment, box: Box) -> None:
-        """Learns the target afresh at this box, and keeps the identity."""
-        self._tracker.init(moment.frame, box)
-        self.result = TrackerResult(box, TrackState.TRACKING, 1.0)
-        self.last_detected = self.last_followed = moment.seconds
-        self.places = {moment.seconds: box}
-        self._predicted = self._if_still = self._learnt_at = box
-        self._full_response = 0.0
-        self._settled = True
-        self._unlearnt: Frame | None = None
-        self._doubted_since: float | None = None
+    def expectation(self, seconds: float) -> Expectation | None:
+        if seconds not in self._steps:
+            return None
+        least = ALIKE if self.phase is Phase.LOST else 0.0
+        return Expectation(self._steps[seconds].estimate, self._colours, RANKS[self.phase], least)
 
-    def predict(self, moment: Moment) -> list[Order]:
-        """Returns the CNN features that the search around the predicted place will need."""
-        self.scenery.follow(moment)
-        self._if_still = carried(self.box, moment.camera)
-        self._predicted = self._if_still.shifted(*self.velocity * moment.elapsed)
-        return self._tracker.orders(self._predicted)
-
-    def search(self, moment: Moment, *, unaided: bool = False) -> None:
-        """`unaided` says that no detections will point out where a lost target reappears."""
-        was_lost = self.is_lost
-        self.result = self._tracker.look(
-            moment.frame, self._predicted, widen=unaided or self.from_user
-        )
-        leap = math.dist(self.box.centre, self._predicted.centre) / self._predicted.side
-        if (not (self.result.state.update or self.from_user) and leap > LONGEST_DOUBTFUL_LEAP) or (
-            was_lost and not self.is_lost and self.likeness(moment.frame, self.box) < ALIKE
-        ):
-            self.coast(TrackState.LOST)
-        self.places[moment.seconds] = self.box
-        self._settled = False
-
-    def catch_up(self, moments: list[Moment]) -> None:
-        """From the first of these moments, where it was started, to the last."""
-        for moment in moments[1:]:
-            self.predict(moment)
-            self.search(moment)
-            self.settle(moment, moments[0].seconds)
-            self.learn()
-
-    def note_size(self, found: Box, interval: float) -> None:
-        """The older a track, the longer it takes to believe in a new size."""
-        lag = min(max(self.alone / 2, SHORTEST_HABIT), LONGEST_HABIT)
-        self._usual_size *= (found[2:] / self._usual_size) ** _share(interval, lag)
-
-    def refine(self, moment: Moment, found: Detection, interval: float) -> None:
-        """Moves towards a detection of this target alone, in this frame or an earlier one."""
-        then, box = self.places[moment.seconds], found.box
-        # A detection of quite another size is more likely a crowd.
-        trust = max(
-            min(box.area / area, area / box.area) for area in (then.area, self._usual_size.prod())
-        )
-        dx, dy = trust * _share(interval, PLACE_LAG) * np.subtract(box.centre, then.centre)
-        sx, sy = np.divide(box[2:], then[2:]) ** (trust * _share(interval, SIZE_LAG))
-        for seconds, old in self.places.items():
-            if seconds >= moment.seconds:
-                self.places[seconds] = Box.around(
-                    *old.shifted(dx, dy).centre, old.w * sx, old.h * sy
-                )
-        self.result = replace(self.result, box=self.places[max(self.places)])
-        self.score, self._full_response = found.score, min(self.result.response, 0.8)
-        if self.result.state.update and box.iou(then) > 0.5:
-            colours = colour_signature(moment.frame, box)
-            self._colours += _share(interval, COLOUR_LAG) * (colours - self._colours)
-
-    def hold_by_edge(self, part: Box) -> None:
-        """Only a part shows. The whole hangs on those of its edges that are where expected."""
-        corner = []
-        for axis in (0, 1):
-            start, expected = part[axis], self._predicted[axis]
-            end, expected_end = start + part[axis + 2], expected + self._predicted[axis + 2]
-            by_start = abs(start - expected) <= abs(end - expected_end)
-            corner.append(start if by_start else end - self._usual_size[axis])
-        box = Box(*map(float, (*corner, *self._usual_size)))
-        self.result = replace(self.result, box=box, state=TrackState.OCCLUDED)
-
-    def keep_within(self, crowd: Box, share: float) -> None:
-        box = self.box
-        dx = max(crowd.x - box.x, 0) - max(box.x + box.w - crowd.x - crowd.w, 0)
-        dy = max(crowd.y - box.y, 0) - max(box.y + box.h - crowd.y - crowd.h, 0)
-        self.result = replace(self.result, box=box.shifted(share * dx, share * dy))
-
-    def coast(self, state: TrackState) -> None:
-        """Trusts the motion model instead of the filter."""
-        self.result = replace(self.result, box=self._predicted, state=state)
-
-    def pause_learning(self) -> None:
-        if self.result.state.update:
-            self.result = replace(self.result, state=TrackState.OCCLUDED)
-
-    def settle(self, moment: Moment, keep_from: float) -> None:
-        if self._settled:
+    def observe(
+        self, moments: Sequence[Moment], found: Detection, colours: np.ndarray, *, is_shared: bool
+    ) -> None:
+        """A detection in the first of the moments. One that `is_shared` holds a neighbour too."""
+        then = moments[0]
+        interval, step = min(then.seconds - self.last_detected, 0.2), self._steps[then.seconds]
+        error = DETECTION_ERROR * (3 if is_shared else 1)
+        estimate, whole = step.estimate.completed(found.box, then.frame.size)
+        self._steps[then.seconds] = step._replace(estimate=estimate.updated(whole, error))
+        self._replay(moments)
+        self._detection, self.last_detected, self._hits = found.box, then.seconds, self._hits + 1
+        self.score, self.class_id = found.score, found.class_id
+        self._credit += interval * max(found.score - DOUBTFUL_SCORE, 0) / (1 - DOUBTFUL_SCORE)
+        if self.covered or is_shared:
             return
-        self._settled = True
-        self._unlearnt = moment.frame
-        self.places[moment.seconds] = self.box
-        self.places = {at: box for at, box in self.places.items() if at >= keep_from}
-        if self.result.state.update:
-            self._doubted_since = None
-        elif self._doubted_since is None:
-            self._doubted_since = moment.seconds
-        if not self.is_lost:
-            self.last_followed = moment.seconds
-            step = np.subtract(self.box.centre, self._if_still.centre)
-            self.journey += step
-            # A target sliding behind something seems to slow down, so that counts for little.
-            lag = VELOCITY_LAG if self.result.state.update else 4 * VELOCITY_LAG
-            self.velocity += _share(moment.elapsed, lag) * (step / moment.elapsed - self.velocity)
+        rate = max(1 - math.exp(-interval / COLOUR_SECONDS), 1 / self._hits)
+        self._colours += np.float32(rate) * (colours - self._colours)
+        if self.hold and (self.hold.searched or len(moments) > 1):
+            if self.hold.fits(self.box):
+                self.hold.note_detection()
+                self._fitted_at = then.seconds
+            elif then.seconds - max(self._fitted_at, self.hold.restarted_at) > RELEARN_SECONDS:
+                self.hold.restart(then, self._steps[then.seconds].estimate.box)
+                self.catch_up(moments)
+
+    def catch_up(self, moments: Sequence[Moment]) -> None:
+        """Brings a filter that started in the first of these moments to the last."""
+        assert self.hold
+        self._now = self._steps[moments[0].seconds].estimate
+        for moment in moments[1:]:
+            self.predict(moment, -math.inf)
+            self.search(moment, is_detected=False, unaided=False)
+            self.hold.learn(self.box, self.hold.result.state)
+
+    def evidence(self, now: Moment, answered_at: float, *, unaided: bool) -> Evidence:
+        """`answered_at` is the time of the last frame that the detector answered."""
+        undetected, box = max(answered_at - self.last_detected, 0), self.box
+        detected = not (unaided or undetected) and self._hits > self.chosen
+        holds = self._holds(undetected, unaided)
+        if detected or holds:
+            self._last_seen = now.seconds
+        result = self.hold.result if self.hold else None
+        moved = math.dist(self._detection.centre, self._origin.centre) / box.side
+        return Evidence(
+            in_view=box.clipped(*now.frame.size).area > LEAST_IN_VIEW * box.area
+            or (detected and box.clipped(*now.frame.size).area > 0),
+            dismissed=self.dismissed,
+            chosen=self.chosen,
+            detected=detected,
+            covered=self.covered,
+            deformed=bool(result and result.is_deformed),
+            response=result.state if result else TrackState.TRACKING,
+            holds=holds,
+            seconds_undetected=now.seconds - self.last_detected
+            if unaided and not self.hold
+            else undetected,
+            seconds_unseen=now.seconds - self._last_seen,
+            seconds_detected=self.last_detected - self._first_detected,
+            hits=self._hits,
+            score=self.score,
+            travel=max(moved, abs(math.log(self._detection.side / self._origin.side))),
+        )
+
+    def enter(self, phase: Phase, reason: Reason) -> None:
+        # A box that slides behind scenery narrows and slows, though its target does neither.
+        if phase is Phase.LOST and self.phase is not Phase.LOST:
+            if self._last_seen - self._whole_at < VANISHING_SECONDS:
+                self._now = self._whole
+                self._steps[next(reversed(self._steps))] = Step(self._now)
+        elif phase is not Phase.OCCLUDED and not self._now.is_narrowing:
+            self._whole, self._whole_at = self._now, self._last_seen
+        if phase is not self.phase:
+            self.phase, self.reason = phase, reason
 
     def learn(self) -> None:
-        if self._unlearnt:
-            self._tracker.accept(self._unlearnt, self.result)
-        self._unlearnt = None
+        if self.hold:
+            self.hold.learn(self.box, TrackState(self.phase.value))
 
+    def report(self, size: tuple[int, int]) -> TrackReport:
+        assert self.id is not None
+        result = self.hold.result if self.hold else None
+        return TrackReport(
+            self.id,
+            self.box.clipped(*size),
+            TrackState(self.phase.value),
+            result.response if result else 0.0,
+            self.score,
+            result.deformation if result else None,
+            self.reason,
+            self.class_id,
+            self._now.velocity,
+            self.hold.tracker.thresholds if self.hold else None,
+        )
 
-def _share(elapsed: float, lag: float) -> float:
-    """How far a first-order filter moves towards its input in this time."""
-    return 1 - math.exp(-elapsed / lag)
+    def _holds(self, undetected: float, unaided: bool) -> bool:
+        """Whether the filter alone vouches for the target."""
+        if not (self.hold and self._is_believed):
+            return False
+        if self.chosen or unaided:
+            return not self.covered
+        is_proven = self._credit > PROVEN_CREDIT and self.hold.journey > PROVEN_JOURNEY
+        is_sure = self.hold.result.state.update and not (self.hold.has_faded or self.covered)
+        return is_sure and (is_proven or undetected < self._credit)
 
-
-def colour_signature(frame: Frame, box: Box) -> np.ndarray:
-    """Coarse colour histograms of the upper and the lower half of the box's core. Sums to 1."""
-    patch = frame.patch(box.grown(0.75), (16, 24))
-    halves = [
-        cv2.calcHist([half], [0, 1, 2], None, [6] * 3, [0, 256] * 3) for half in np.split(patch, 2)
-    ]
-    return np.ravel(halves) / (16 * 24)
+    def _replay(self, moments: Sequence[Moment]) -> None:
+        """After a change in the first of the moments, the later estimates follow from it."""
+        self._now = self._steps[moments[0].seconds].estimate
+        for moment in moments[1:]:
+            self._now = self._now.predicted(moment.elapsed, moment.camera)
+            found = self._steps[moment.seconds].found if moment.seconds in self._steps else None
+            if found:
+                self._now = self._now.updated(found, FILTER_ERROR / 2, resize=False)
+            self._steps[moment.seconds] = Step(self._now, found)

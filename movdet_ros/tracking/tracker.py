@@ -27,7 +27,9 @@ class Tracker:
         gate: Gate | None = None,
         deformation: DeformationGate | None = None,
         assist: MotionAssist | None = None,
+        resizes: bool = False,
     ) -> None:
+        self.resizes = resizes
         self._filter, self._gate = appearance, gate
         self._deformation, self._assist = deformation, assist
         self._learners = [part for part in (appearance, deformation, assist) if part]
@@ -53,6 +55,11 @@ class Tracker:
         self.accept(frame, result)
         return result
 
+    @property
+    def thresholds(self) -> tuple[float, float] | None:
+        """The responses above which the gate now lets the filter learn, and follow."""
+        return self._gate.thresholds() if self._gate else None
+
     def orders(self, expected: Box) -> list[Order]:
         """The CNN features that `look` will need first, for a manager that batches them."""
         return [self._cnn_filter.order(expected)] if self._cnn_filter else []
@@ -76,7 +83,7 @@ class Tracker:
                 result, deformation=(measure := self._deformation.measure(frame, match))
             )
             if not self._deformation.allows_learning(measure):
-                result = replace(result, state=TrackState.OCCLUDED)
+                result = replace(result, state=TrackState.OCCLUDED, is_deformed=True)
         box = match.box
         if self._assist:
             box = self._assist.refine(frame, box, self._filter.window(box))

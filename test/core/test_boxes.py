@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from movdet_ros.core.boxes import Box, checked_box, enclosing, overlaps
+from movdet_ros.core.boxes import Box, checked_box, overlaps, shares_inside
 from movdet_ros.core.errors import InputError
 
 boxes = st.builds(Box, *[st.floats(-200, 200)] * 2, *[st.floats(0.5, 300)] * 2)
@@ -27,10 +27,10 @@ def test_overlap_survives_resizing(a, b, sx, sy):
 
 
 @given(boxes, boxes)
-def test_clipping_stays_inside_and_enclosing_holds_both(a, b):
+def test_clipping_stays_inside_and_shares_agree(a, b):
     clipped = a.clipped(100, 80)
     assert clipped.area == 0 or clipped.inside(Box(0, 0, 100, 80)) == pytest.approx(1)
-    assert min(a.inside(enclosing([a, b])), b.inside(enclosing([a, b]))) == pytest.approx(1)
+    assert shares_inside([a], [b]) == pytest.approx(a.inside(b), abs=1e-6)
 
 
 @pytest.mark.parametrize(

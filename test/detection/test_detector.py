@@ -7,6 +7,7 @@ from footage import frame_with, ground, noisy, walk
 from movdet_ros import Box, create_detector
 from movdet_ros.core.errors import InputError, SettingsError
 from movdet_ros.core.frame import Frame
+from movdet_ros.core.observation import Observation
 
 
 @pytest.fixture(scope="module", params=["default", "accurate"])
@@ -54,7 +55,7 @@ def test_nothing_is_found_where_nothing_moves(detector, scene, pair):
 def test_grey_frames_work_and_a_pair_uses_no_history(detector):
     grey = [cv2.cvtColor(frame_with(walk(i)), cv2.COLOR_BGR2GRAY) for i in (20, 23)]
     first = detector.detect_pair(*grey)
-    detector.analyse(Frame(ground()), 0.0)
+    detector.analyse(Observation(Frame(ground()), 0.0))
     assert first[0].box.iou(walk(23)) > 0.4 and detector.detect_pair(*grey) == first
 
 
@@ -87,7 +88,7 @@ def test_users_limits_apply_to_a_stream(settings, expected):
     for index in range(15):
         boxes = walk(index), Box(230 - 4 * index, 20, 60, 70)
         found = detector.analyse(
-            Frame(frame_with(*boxes) if index else ground()), index / 30
+            Observation(Frame(frame_with(*boxes) if index else ground()), index / 30)
         ).detections
     assert {i for d in found for i, box in enumerate(boxes) if d.box.iou(box) > 0.7} == expected
     assert len(found) == len(expected)
@@ -100,7 +101,7 @@ def test_sensitivity_decides_about_a_faint_mover():
             image = cv2.addWeighted(
                 frame_with(walk(index)), 0.15 * bool(index), ground(), 1 - 0.15 * bool(index), 0
             )
-            found = detector.analyse(Frame(image), index / 30).detections
+            found = detector.analyse(Observation(Frame(image), index / 30)).detections
         return bool(found)
 
     assert finds(1.0) and not finds(0.1)

@@ -78,6 +78,15 @@ def test_pairs_are_seeded_and_take_exclusions_and_corrections(tmp_path):
     assert [p.truth for p in read_pair_table(table)[:2]] == [pairs[0].truth, Box(10, 20, 30, 40)]
 
 
+@pytest.mark.parametrize(
+    "name", ["a,b", "a;b", "a|b", "a\tb", 'a "b"', " 1 2 3", "=a", "#a", "a\\b"]
+)
+def test_a_table_is_read_back_whatever_the_names_hold(tmp_path, name):
+    write_sequence(tmp_path / name, 4)
+    run("pairs", tmp_path / name, "--gap", 1, 1, "--out", tmp_path / "pairs.csv")
+    assert [pair.name for pair in read_pair_table(tmp_path / "pairs.csv")] == [name]
+
+
 def test_detection_is_reported_with_peers_and_all_eleven_columns(tmp_path):
     write_sequence(tmp_path / "Walk", 30)
     (tmp_path / "pairs.csv").write_text("sequence,first,second\nWalk,21,24\nWalk,26,28\n")
@@ -106,8 +115,9 @@ def test_stream_scores_on_a_worked_example():
     truth = {number: [(7, box)] for number in range(1, 5)}
     sequence = MotSequence("s", Footage(None, 2.0, 4), truth, ignored={4: [crowd]})
     scores = score_stream(
-        sequence, [[], [(1, box)], [(1, box), (9, other)], [(2, box), (5, crowd)]]
+        sequence, [[], [(1, box)], [(1, box), (9, other)], [(2, box), (5, crowd.grown(0.4))]]
     )
+    assert 0.4 < scores.pop("hota") < 0.6
     assert scores == pytest.approx(
         {
             "f1": 0.75,
@@ -128,9 +138,10 @@ def test_stream_is_reported_beside_the_mog2_chain(tmp_path, capsys):
     ]
     (tmp_path / "mot/Walk/gt.txt").write_text("".join(lines))
     command = ["eval", "stream", str(tmp_path / "mot"), "--out", str(tmp_path)]
-    run(*command, "--still", tmp_path / "still", "--overlay")
+    run(*command, "--still", tmp_path / "still", "--overlay", "--chosen")
     scores = results(tmp_path)["sequences"]
     assert scores["Walk"]["movdet"]["idf1"] > 0.75 and scores["Walk"]["MOG2 chain"]["f1"] > 0
+    assert scores["Walk"]["movdet"]["chosen_held"] == 1
     assert scores["Street"]["movdet"]["frames_with_a_track"] == 0
     assert (tmp_path / "overlays/Walk.mp4").exists()
     (tmp_path / "mot/Walk/gt.txt").write_text("".join(lines) + "31,1,5,5,5,5\n")

@@ -2,26 +2,28 @@ import os
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 import torch
-from footage import frame_with, walk
+from footage import frame_with, motion_of, walk
 from torchvision import models
 
-from movdet_ros.core.frame import Frame
-from movdet_ros.detection.distinctness import cue_maps
-from movdet_ros.detection.feature_change import appeared, feature_change
+from movdet_ros.detection.cues import CHANNELS
+from movdet_ros.detection.looks import Looks
+from movdet_ros.detection.runtime import ProcessorRuntime
+from movdet_ros.detection.torch_runtime import TorchRuntime, trained_network
 from movdet_ros.networks.architectures import IMAGENET_MEAN, IMAGENET_STD
-from movdet_ros.networks.backbones import BUILDERS, TorchBackbone, load_backbone, load_quick_resnet
+from movdet_ros.networks.backbones import BUILDERS, TorchBackbone, load_backbone
 from movdet_ros.networks.compute import ComputeSettings
-from movdet_ros.networks.device import Placement, suits_int8
+from movdet_ros.networks.device import Placement, choose_placement
 from movdet_ros.networks.weights import load_weights
 from movdet_ros.papers.detector import summed_change
 from movdet_ros.tracking import manager
 from movdet_ros.tracking.manager_settings import ManagerSettings
 
 LAYERS = ("layer1", "layer2", "layer3")
-CPU, EXACT = ComputeSettings("cpu"), ComputeSettings("cpu", "float32")
+EXACT = ComputeSettings("cpu", "float32")
 # It holds no values, so reading one back, or a shape that depends on one, raises.
 META = torch.device("meta")
 
@@ -38,13 +40,39 @@ def test_the_folded_resnet_equals_torchvisions():
     assert torch.allclose(load_backbone("resnet18", EXACT)(images, LAYERS)[2], wanted, atol=1e-3)
 
 
-@pytest.mark.skipif(not suits_int8(CPU), reason="the processor has no int8 dot product")
-def test_int8_stays_near_float32_unless_float32_is_asked_for():
-    images, quick = frame_with(walk(9))[None], load_quick_resnet(CPU)
-    exact = load_quick_resnet(EXACT)
-    assert (str(quick.placement), str(exact.placement)) == ("cpu (int8)", "cpu (float32)")
-    for got, wanted in zip(quick(images, LAYERS), exact(images, LAYERS), strict=True):
-        assert (got - wanted).norm() < 0.12 * wanted.norm()
+def test_the_mobilenet_equals_torchvisions():
+    weights, net = load_weights("mobilenet"), models.mobilenet_v3_large().features[:13].eval()
+    order = {"conv_pw": 0, "bn1": 1, "conv_dw": 2, "bn2": 3, "se": 4, "conv_pwl": 5, "bn3": 6}
+
+    def place(key):
+        if not key.startswith("blocks"):
+            return -1, 0, key.startswith("bn1"), False
+        _, stage, block, part, *rest = key.split(".")
+        rank = ["conv_dw", "bn1", "conv_pw", "bn2"].index(part) if stage == "0" else order[part]
+        return int(stage), int(block), rank, rest[0] == "conv_expand"
+
+    for suffix in ("weight", "bias", "running_mean", "running_var"):
+        own = sorted((key for key in weights if key.endswith(suffix)), key=place)
+        theirs = [values for key, values in net.state_dict().items() if key.endswith(suffix)]
+        for key, values in zip(own, theirs, strict=True):
+            values.copy_(weights[key])
+    for module in net.modules():
+        module.eps = 1e-5
+    image = frame_with(walk(9))[None]
+    rgb = torch.from_numpy((image[..., ::-1] / 255 - IMAGENET_MEAN) / IMAGENET_STD)
+    with torch.inference_mode():
+        wanted = net(rgb.float().permute(0, 3, 1, 2))
+        assert torch.allclose(Looks()(torch.from_numpy(image))[1], wanted, atol=1e-2)
+
+
+@pytest.mark.parametrize("size", [(240, 320), (192, 656)])
+def test_the_exported_detector_equals_the_torch_one_at_any_size(size):
+    rng = np.random.default_rng(0)
+    image = cv2.resize(frame_with(walk(9)), size[::-1])
+    cues = rng.integers(-20, 60, (CHANNELS, size[0] // 4, size[1] // 4), np.int8)
+    eager = TorchRuntime(Placement(torch.device("cpu"), torch.float32))
+    exported = ProcessorRuntime(1)
+    assert exported.begin(image)(cues) == pytest.approx(eager.begin(image)(cues), abs=0.01)
 
 
 def test_onnx_runtime_is_imported_with_its_telemetry_off():
@@ -52,19 +80,10 @@ def test_onnx_runtime_is_imported_with_its_telemetry_off():
         "import os, sys\n"
         "sys.addaudithook(lambda event, arguments: event == 'import' "
         "and arguments[0] == 'onnxruntime' and print(os.environ['ORT_DISABLE_TELEMETRY']))\n"
-        "import movdet_ros.networks.int8"
+        "import movdet_ros.networks.onnx_session"
     )
     environment = {k: v for k, v in os.environ.items() if k != "ORT_DISABLE_TELEMETRY"}
     assert subprocess.check_output([sys.executable, "-c", spy], env=environment).strip() == b"1"
-
-
-def test_a_warped_map_shows_only_what_has_appeared():
-    earlier = torch.rand(12, 16, 4, generator=torch.Generator().manual_seed(0))
-    later = earlier.roll((1, 2), (0, 1))
-    later[6, 8] += 1
-    change = feature_change(later, earlier, np.array([[1, 0, 8], [0, 1, 4], [0, 0, 1.0]]))
-    assert change[5:7, 7:9].sum() == pytest.approx(4, abs=1e-3)
-    assert change.sum() == pytest.approx(4, abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -72,7 +91,6 @@ def test_a_warped_map_shows_only_what_has_appeared():
     [
         ("resnet18", "layer3", (256, 7, 14)),
         ("vgg16", "pool4", (512, 7, 14)),
-        ("dinov2", "output", (384, 8, 16)),
     ],
 )
 def test_a_backbone_never_waits_for_its_device(name, layer, shape):
@@ -83,9 +101,9 @@ def test_a_backbone_never_waits_for_its_device(name, layer, shape):
 
 def test_the_feature_maps_never_wait_for_their_device():
     layer = torch.zeros(6, 8, 16, dtype=torch.float16)
-    cues = cue_maps(META, layer, torch.arange(9), torch.zeros(48, 48), torch.zeros(6, 8))
-    assert cues[0].shape == (4, 6, 8)
-    assert appeared(META, layer, layer, torch.eye(3))[0].shape == (6, 8)
+    looks, network = Looks().to(META), trained_network().to(META)
+    features = looks(torch.zeros(1, 96, 128, 3, dtype=torch.uint8, device=META))
+    assert network(torch.zeros(1, CHANNELS, 24, 32, device=META), *features).shape == (1, 6, 24, 32)
     assert summed_change(META, layer, layer)[0].shape == (6, 8)
 
 
@@ -97,12 +115,12 @@ def test_all_tracks_share_one_batch_and_end_where_they_would_alone(monkeypatch, 
     def second_frame():
         values = {"tracker": name, "device": "cpu", "precision": "float32"}
         tracks = manager.TrackManager(ManagerSettings().changed(values))
-        tracks.step(Frame(frame_with(*bodies(0))), 0, None)
+        tracks.step(motion_of(frame_with(*bodies(0)), 0), None)
         for box in bodies(0):
             tracks.start(box)
         batches.clear()
-        tracks.advance(Frame(frame_with(*bodies(1))), 0.03)
-        return np.array([report.box for report in tracks.conclude(None)])
+        tracks.advance(motion_of(frame_with(*bodies(1)), 0.03))
+        return np.array([report.box for report in tracks.conclude(None).tracks])
 
     def counted(backbone, images, layers):
         batches.append(len(images))
@@ -115,3 +133,22 @@ def test_all_tracks_share_one_batch_and_end_where_they_would_alone(monkeypatch, 
     monkeypatch.setattr(manager, "compute_together", lambda *_: None)
     assert second_frame() == pytest.approx(together, abs=0.01) and batches == [windows] * 3
     assert together == pytest.approx(np.array(bodies(1)), abs=2.5)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has CUDA")
+def test_auto_passes_over_a_gpu_that_torch_cannot_run_on(monkeypatch, caplog):
+    def refuse(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", refuse)
+    assert choose_placement(ComputeSettings()).device.type == "cpu"
+    assert "no kernel image" in caplog.text
+
+
+def test_the_default_pipeline_needs_no_torch_once_it_is_exported():
+    code = (
+        "import sys, movdet_ros as m; m.Pipeline({'device': 'cpu'}); print('torch' in sys.modules)"
+    )
+    ProcessorRuntime(1)
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"False"

@@ -12,6 +12,7 @@ from ros_rig import Rig, boxes_of, header_at, wait_until
 from sensor_msgs.msg import CompressedImage, Image
 
 from movdet_ros import Box
+from movdet_ros.core.transforms import stamp_of
 from movdet_ros.nodes.conversions import status_rows
 
 STEPS = 16
@@ -52,7 +53,8 @@ def test_every_encoding_gives_the_right_colours_with_any_padding(rig):
             cv2.cvtColor(smooth, cv2.COLOR_BGR2GRAY)[..., None] if encoding in GREY else smooth
         )
         picture = np.frombuffer(drawn.data, np.uint8).reshape(smooth.shape)
-        assert np.percentile(np.abs(picture.astype(int) - expected), 99.5) < 14, encoding
+        above_the_clock = np.abs(picture.astype(int) - expected)[:-20]
+        assert np.percentile(above_the_clock, 99.5) < 14, encoding
     rig.node.destroy_subscription(subscription)
     rig.await_health("overlay", message="idle")
 
@@ -181,6 +183,27 @@ def test_a_camera_faster_than_the_nodes_has_its_old_frames_dropped(rig):
     assert "dropping frames" in after["message"] and after["level"] == "1"
 
 
+def test_a_short_burst_loses_nothing(rig):
+    rig.ask(ground())
+    before, messages = rig.await_health("detector"), [rig.image(f) for f in walk_frames(6)]
+    for message in messages[:-1]:
+        rig.camera.publish(message)
+    rig.ask(messages[-1])
+    assert all(rig.answer("detections", stamp_of(message.header)) for message in messages)
+    assert rig.await_health("detector")["dropped_frames"] == before["dropped_frames"]
+
+
+def test_health_names_black_frames_and_two_cameras_on_one_topic(rig):
+    rig.play([0 * ground()] * 10)
+    assert "blank and black" in rig.await_health("detector", level="1")["message"]
+    messages = [rig.image(ground()) for _ in range(10)]
+    for message in messages[::2]:
+        message.header.frame_id = "rear"
+    rig.play(messages)
+    assert "two cameras" in rig.await_health("detector", level="1")["message"]
+    rig.play([ground()] * 10)
+
+
 def blank(_):
     return np.full((240, 320, 3), 128, np.uint8)
 
@@ -212,4 +235,4 @@ def test_a_track_ends_when_its_target_leaves(rig):
     boxes = [Box(230 + 5 * index, 150, 30, 50) if index else None for index in range(30)]
     answers = rig.play(map(frame_with, boxes))
     assert answers[11].detections and not answers[-1].detections
-    assert all(row["flag"] == "0" for row in status_rows(rig.heard["track_status"][-1]))
+    assert status_rows(rig.answer("track_status", rig.stamp)) == []

@@ -6,9 +6,11 @@ import time
 import pytest
 import torch
 from footage import frame_with, ground, read_video, walk, walk_frames
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
 from ros_rig import Nodes, Rig, boxes_of, wait_until
 from sensor_msgs.msg import Image
-from std_msgs.msg import Header
+from std_msgs.msg import Header, String
 from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2D, Detection2DArray
 
@@ -97,6 +99,34 @@ def test_deactivating_stops_the_work_and_activating_resumes_it(rig):
     assert new.id != old.id
 
 
+def test_a_request_in_the_wrong_state_is_refused(rig):
+    for number in (Transition.TRANSITION_CONFIGURE, Transition.TRANSITION_CLEANUP, 99):
+        request = Transition(id=number)
+        assert not rig.call(ChangeState, "tracker/change_state", transition=request).success
+    assert rig.play(walk_frames(15))[-1].detections
+
+
+def test_a_changed_sensitivity_wipes_no_memory(rig):
+    rig.play(walk_frames(15))
+    assert rig.set("detector", "sensitivity", 0.55).successful
+    assert rig.ask(frame_with(walk(15)), "detections").detections
+    assert rig.set("detector", "sensitivity", 0.5).successful
+
+
+def test_tracks_are_named_selected_and_stopped_by_messages(rig):
+    boxes, still = rig.publisher(Detection2D, "start_track"), Box(200, 40, 40, 50)
+    select, stop = (rig.publisher(String, topic) for topic in ("select_track", "stop_track"))
+    rig.ask(frame_with(still))
+    (message,) = MESSAGES.detections(Header(), [Detection(still, 1)]).detections
+    message.id = "pallet"
+    boxes.publish(message)
+    assert wait_until(lambda: rig.ask(frame_with(still)).detections)[0].id == "pallet"
+    select.publish(String(data="crate"))
+    wait_until(lambda: "select_track: there is no track 'crate'" in rig.processes[0].log)
+    stop.publish(String(data="pallet"))
+    wait_until(lambda: not rig.ask(frame_with(still)).detections)
+
+
 def test_a_users_box_starts_a_track_and_reset_ends_it(rig):
     boxes, still = rig.publisher(Detection2D, "start_track"), Box(200, 40, 40, 50)
     rig.ask(frame_with(still))
@@ -130,7 +160,7 @@ def test_a_restarted_detector_costs_no_track(rig):
 
 def test_any_slow_detector_can_stand_in_front_and_tracks_keep_the_cameras_rate():
     with Rig() as rig:
-        rig.start("tracker", detection_wait=0.02)
+        rig.start("tracker", detection_wait=None)
         detector = rig.publisher(Detection2DArray, "detections", reliable=False)
         rig.connect("tracker")
         headers = []
@@ -142,14 +172,27 @@ def test_any_slow_detector_can_stand_in_front_and_tracks_keep_the_cameras_rate()
                 late.detections[0].results[0].hypothesis.class_id = "person"
                 detector.publish(late)
         assert len(rig.heard["tracks"]) == 40 and boxes_of(answer)[0].iou(walk(39)) > 0.8
+        assert answer.detections[0].results[0].hypothesis.class_id == "person"
+
+        # Its publisher stays in the graph, as that of a killed process does.
+        def is_missed():
+            rig.ask(ground())
+            return (
+                "is the detector alive"
+                in rig.statuses[f"{rig.namespace[1:]}/tracker: health"]["message"]
+            )
+
+        wait_until(is_missed, "a warning of the silent detector", 30)
 
 
-def test_a_wrong_topic_is_named_beside_those_that_exist():
+def test_a_wrong_topic_and_a_section_that_reaches_no_node_are_named(tmp_path):
+    (tmp_path / "mine.yaml").write_text("tracker:\n  ros__parameters:\n    hold_time: 33.0\n")
     with Rig() as rig:
         rig.node.create_publisher(Image, "cam/image_raw", 1)
-        nodes = rig.start("tracker", "-r", "image:=camera")
+        nodes = rig.start("tracker", "-r", "image:=camera", "--params-file", tmp_path / "mine.yaml")
         rig.await_health("tracker", level="2", message=f"no images on {rig.namespace}/camera")
         wait_until(lambda: f"{rig.namespace}/cam/image_raw" in nodes.log)
+        assert "mine.yaml: the section /tracker does not apply" in nodes.log
 
 
 def test_two_namespaces_do_not_mix(rig):
@@ -194,4 +237,4 @@ def test_without_a_network_or_weights_the_detector_names_the_command(tmp_path, m
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("MOVDET_WEIGHTS", str(tmp_path))
     nodes = Nodes("detector", "/offline")
-    assert nodes.process.wait(120) == 2 and "movdet weights resnet18" in nodes.log
+    assert nodes.process.wait(120) == 2 and "movdet weights mobilenet" in nodes.log

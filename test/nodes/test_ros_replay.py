@@ -5,8 +5,9 @@ from ros_rig import Rig, boxes_of, wait_until
 from rosgraph_msgs.msg import Clock
 
 from movdet_ros import Pipeline
-from movdet_ros.media.scene import FRAMES, HIDDEN_MOVER
-from movdet_ros.nodes.conversions import box_of, stamp_of, status_rows
+from movdet_ros.core.transforms import stamp_of
+from movdet_ros.evaluation.flat_scene import FRAMES, HIDDEN_MOVER
+from movdet_ros.nodes.conversions import box_of, status_rows
 
 
 def test_a_bag_replayed_through_separate_processes(tmp_path, scene):
@@ -60,13 +61,18 @@ def test_a_bag_replayed_through_separate_processes(tmp_path, scene):
     name = id_of_hidden_mover(50)
     assert id_of_hidden_mover(FRAMES) == name and len(heard["tracks"][-1].detections) == 3
     per_frame = [row for message in heard["track_status"] for row in status_rows(message)]
-    for rows in (per_frame, heard["/diagnostics"]):
-        phases = [
-            key
-            for key, _ in groupby(
-                (r["state"], r["flag"], r["update"]) for r in rows if r["id"] == name
-            )
-        ]
+    own = [
+        (r["state"], f"flag={r['flag']}", f"update={r['update']}")
+        for r in per_frame
+        if r["id"] == name
+    ]
+    summed = [
+        tuple(r[f"track {name}"].split()[:3]) for r in heard["/diagnostics"] if f"track {name}" in r
+    ]
+    assert {row["level"] for row in heard["/diagnostics"]} == {"0"}
+    assert {key.partition(": ")[2] for key in rig.statuses} == {"health", "tracks"}
+    for rows in (own, summed):
+        phases = [tuple(word.rpartition("=")[2] for word in key) for key, _ in groupby(rows)]
         lost = phases.index(("lost", "0", "0"))
         assert phases[0] == phases[-1] == ("tracking", "1", "1") and phases[lost - 1] == (
             "occluded",

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from footage import CAMERA_PROFILE, walk_frames, write_video
+from footage import CAMERA_PROFILE, frame_with, walk, write_video
 from ros_rig import Nodes, wait_until
 
 LISTENER = """
@@ -58,7 +58,9 @@ def test_tracks_go_on_while_the_link_is_cut_and_detections_return_with_it(hosts,
         ["ip", "netns", "exec", hosts[0]],
         ["ip", "netns", "exec", hosts[1], *own_memory],
     )
-    clip, log = write_video(tmp_path / "walk.mp4", walk_frames(60)), tmp_path / "heard.txt"
+    # To and fro for long enough that the stream does not start over while the link is cut.
+    frames = [frame_with(walk(5 + abs(index % 100 - 50))) for index in range(3000)]
+    clip, log = write_video(tmp_path / "walk.mp4", frames), tmp_path / "heard.txt"
     playing = {
         "source": str(clip),
         "loop": True,
@@ -87,7 +89,7 @@ def test_tracks_go_on_while_the_link_is_cut_and_detections_return_with_it(hosts,
         heard = from_now()
         wait_until(lambda: heard("tracks") > 15)
         heard = from_now()
-        wait_until(lambda: heard("tracks") > 90, "tracks without the link")
+        wait_until(lambda: heard("tracks 1") > 90, "tracks without the link")
         assert heard("detections") == 0
         ip(f"-n {hosts[1]} link set wire up")
         heard = from_now()

@@ -52,7 +52,7 @@ def test_without_optimisation_the_box_is_equation_8():
     analysis = create_detector("paper", {"paper.optimise": False}).analyse_pair(
         frame_with(BEFORE), frame_with(AFTER)
     )
-    side = np.sqrt(2 * analysis.maps().moving_area.sum())
+    side = np.sqrt(2 * analysis.maps()["moving area"].sum())
     assert analysis.detections[0].box[2:] == pytest.approx((side, side))
 
 

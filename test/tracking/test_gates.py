@@ -47,13 +47,14 @@ def test_correlation_is_pearsons():
 
 
 @pytest.mark.parametrize("centre", ["motion", "filter"])
-def test_the_assist_moves_a_box_towards_the_targets_colours_and_keeps_its_size(centre):
+@pytest.mark.parametrize(("rate", "least"), [(1, 1), (20, 4)])
+def test_the_assist_moves_a_box_to_the_targets_colours_and_keeps_its_size(centre, rate, least):
     before, now = Box(100, 100, 40, 40), Box(106, 100, 40, 40)
-    assist = MotionAssist(MotionAssistSettings(centre=centre))
+    assist = MotionAssist(MotionAssistSettings(centre=centre, ascent_rate=rate))
     assist.init(Frame(frame_with(before, background=np.full_like(ground(), 120))), before)
     off = now.shifted(0, 10)
     refined = assist.refine(
         Frame(frame_with(now, background=np.full_like(ground(), 120))), off, off.grown(2.5)
     )
-    assert now.y <= refined.y < off.y - 0.3
+    assert now.y - 1 < refined.y < off.y - least and abs(refined.x - now.x) < 2
     assert refined[2:] == off[2:]

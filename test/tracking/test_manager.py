@@ -1,13 +1,13 @@
 import math
 
+import numpy as np
 import pytest
-from footage import RATE, frame_with, ground, walk
+from footage import RATE, frame_with, ground, motion_of, walk
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from movdet_ros import Box, Detection
 from movdet_ros.core.errors import InputError
-from movdet_ros.core.frame import Frame
 from movdet_ros.tracking.manager import TrackManager
 from movdet_ros.tracking.manager_settings import ManagerSettings
 
@@ -25,10 +25,8 @@ def play(tracks, count, bodies, detections=None, start=0):
     frames = []
     for index in range(start, start + count):
         boxes = bodies(index)
-        reports = tracks.step(
-            Frame(frame_with(*boxes)), index / RATE, found(*(detections or bodies)(index))
-        )
-        frames.append([report for report in reports if report.state.flag])
+        motion = motion_of(frame_with(*boxes), index / RATE)
+        frames.append(tracks.step(motion, found(*(detections or bodies)(index))).tracks)
     return frames
 
 
@@ -58,12 +56,12 @@ def test_a_track_ends_when_its_target_leaves_or_vanishes():
         tracks = manager(lost_time=0.3)
         frames = play(tracks, 45, bodies)
         assert frames[10] and not frames[35]
-        assert tracks.step(Frame(ground()), 2.0, []) == []
+        assert tracks.step(motion_of(ground(), 2.0), []).reported == []
 
 
 def test_a_track_on_the_background_is_not_held():
     frames = play(manager(), 50, lambda i: [], lambda i: [walk(i)] * (i < 25))
-    assert not frames[-1]
+    assert frames[24] and not any(frames[45:])
 
 
 def test_targets_that_meet_and_part_keep_their_ids():
@@ -104,7 +102,7 @@ def test_late_detections_apply_to_their_own_frame():
     for index in range(40):
         if index >= 9 and index % 3 == 0:
             assert tracks.observe(found(walk(index - 9)), (index - 9) / RATE)
-        reports = tracks.step(Frame(frame_with(walk(index))), index / RATE, None)
+        reports = tracks.step(motion_of(frame_with(walk(index)), index / RATE), None).reported
     assert [report.id for report in reports] == [1] and reports[0].box.iou(walk(39)) > 0.8
     assert not tracks.observe(found(walk(0)), 0.0)
 
@@ -121,6 +119,87 @@ def test_caps_and_users_boxes():
     number = tracks.start(bodies(11)[2])
     (track,) = play(tracks, 20, bodies, lambda i: [], start=12)[-1]
     assert track.id == number and track.box.iou(bodies(31)[2]) > 0.6
+
+
+def test_a_walker_that_returns_to_its_start_and_stands_is_held():
+    def at(index):
+        return walk(min(index, max(50 - index, 0)))
+
+    frames = play(manager(), 110, lambda i: [at(i)], lambda i: [at(i)] * (i <= 50))
+    assert [track.id for track in frames[-1]] == [1] and frames[-1][0].box.iou(walk(0)) > 0.7
+
+
+def test_reports_carry_the_class_the_reason_and_the_velocity_over_the_ground():
+    tracks, pan = manager(), np.array([[1, 0, -2], [0, 1, 0], [0, 0, 1.0]])
+    for index in range(30):
+        image = np.roll(frame_with(walk(index)), -2 * index, axis=1)
+        person = Detection(walk(index).shifted(-2 * index, 0), 0.9, "person")
+        result = tracks.step(motion_of(image, index / RATE, pan), [person])
+    (track,) = result.tracks
+    assert (track.class_id, track.reason) == ("person", "confirmed")
+    assert track.pixel_velocity == pytest.approx((4 * RATE, 0), abs=8)
+
+
+def two_rows(index):
+    return [walk(index), walk(index).shifted(0, -90)]
+
+
+def test_another_target_can_be_selected_and_no_stranger_takes_its_place():
+    tracks = manager(single_target=True, lost_time=0.3)
+    play(tracks, 12, two_rows)
+    result = tracks.step(motion_of(frame_with(*two_rows(12)), 12 / RATE), found(*two_rows(12)))
+    (first,), (other,) = result.tracks, result.others
+    tracks.select(other.id)
+    assert [t.id for t in play(tracks, 5, two_rows, start=13)[-1]] == [other.id] != [first.id]
+    alone = play(
+        tracks,
+        40,
+        lambda i: [
+            walk(i) if first.box.y > 100 else None,
+            None if first.box.y > 100 else two_rows(i)[1],
+        ],
+        start=18,
+    )
+    assert not any(alone[15:])
+
+
+def test_a_track_can_be_stopped_and_an_unknown_one_is_named():
+    tracks = manager()
+    play(tracks, 12, two_rows)
+    tracks.stop("1")
+    assert [track.id for track in play(tracks, 1, two_rows, start=12)[-1]] == [2]
+    with pytest.raises(InputError, match=r"no track 1; the tracks are \[2\]"):
+        tracks.select(1)
+
+
+def test_a_given_id_is_kept_or_refused():
+    tracks = manager()
+    play(tracks, 12, two_rows)
+    tracks.stop(1)
+    play(tracks, 1, two_rows, start=12)
+    assert tracks.start((250, 20, 30, 30), name="dock 3") == "dock 3"
+    assert tracks.start((250, 100, 30, 30), name="3") == 3
+    with pytest.raises(InputError, match="id 1 was that of a track that has ended"):
+        tracks.start((200, 20, 30, 30), name=1)
+    assert {track.id for track in play(tracks, 12, two_rows, start=13)[-1]} == {2, 3, 4, "dock 3"}
+
+
+def test_a_chosen_target_does_not_leave_with_its_twin():
+    def twins(index):
+        image = ground()
+        for box in (Box(60 + 2 * index, 146, 30, 50), Box(220 - 3 * index, 152, 30, 50)):
+            image = frame_with(box, background=image)
+            yield box, image
+
+    tracks = manager(single_target=True, start_from_detections=False)
+    for index in range(60):
+        (chosen, _), (twin, image) = twins(index)
+        seen = [twin] + [chosen] * (chosen.inside(twin) < 0.4)
+        result = tracks.step(motion_of(image, index / RATE), found(*seen))
+        if index == 0:
+            tracks.start(chosen)
+        assert all(t.box.iou(chosen) > 0.3 for t in result.tracks if t.state.update)
+    assert len(result.tracks) == 1 and result.tracks[0].box.iou(chosen) > 0.7
 
 
 boxes = st.builds(
@@ -144,8 +223,8 @@ def test_whatever_is_detected_tracks_stay_sane_and_ids_are_never_reused(script):
         last = event if isinstance(event, list) else last
         seconds += gap
         reports = tracks.step(
-            Frame(frame_with(walk(index))), seconds, found(*last) if index % 4 else None
-        )
+            motion_of(frame_with(walk(index)), seconds), found(*last) if index % 4 else None
+        ).reported
         ids = {report.id for report in reports}
         assert len(ids) == len(reports) <= 3 and not ids & ended
         ended, alive = ended | (alive - ids), ids

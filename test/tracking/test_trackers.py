@@ -100,8 +100,8 @@ def test_misuse_is_explained():
 def test_boxes_do_not_depend_on_the_number_of_blas_threads():
     code = """
 from movdet_ros import create_tracker
-from movdet_ros.media.scene import Scene
-scene, tracker = Scene(), create_tracker("default")
+from movdet_ros.evaluation.flat_scene import FlatScene
+scene, tracker = FlatScene(), create_tracker("default")
 tracker.init(scene.render(1), scene.truth(1)[0].box)
 print([tuple(tracker.update(scene.render(number)).box) for number in range(2, 40)])
 """

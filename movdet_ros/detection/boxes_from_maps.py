@@ -1,0 +1,107 @@
+"""From the network's maps to boxes: the cells of one mover vote on its box."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numba import njit
+
+from movdet_ros.core.boxes import Box, shares_inside
+from movdet_ros.motion.working_image import CELL
+
+LEAST_MASK = 0.1
+SAME_MOVER = 0.4  # The IoU of two cells' boxes.
+# The share of the movers' cells within a box that must have voted for it, for its full score.
+OWN_SHARE = 0.8
+MOST_BOXES = 400
+# A part lies this much within a box of some worth, and its flow differs by at most this share.
+PART_INSIDE, PART_FLOW, WHOLE_SCORE = 0.7, 0.5, 0.25
+
+
+class Proposal(NamedTuple):
+    """In working pixels from the image's corner. `flow` is the mean of its cells'."""
+
+    box: Box
+    score: float
+    flow: np.ndarray
+
+
+def propose(
+    mask: np.ndarray, reach: np.ndarray, quality: np.ndarray, flow: np.ndarray
+) -> list[Proposal]:
+    """From the fields of an `Answer`, and the flow of each cell."""
+    row, col = np.nonzero(mask > LEAST_MASK)
+    order = np.argsort(-(mask * quality)[row, col], kind="stable")
+    row, col = row[order], col[order]
+    reach = reach[:, row, col].T
+    centres = np.column_stack([col, row]) + 0.5
+    corners = np.hstack([centres - reach[:, :2], centres + reach[:, 2:]]).clip(
+        0, mask.shape[::-1] * 2
+    )
+    votes = _voted(corners, reach, mask[row, col], quality[row, col], flow[row, col])
+    # Cells that disagree with the rest of their mover make a box too, but hold little of it.
+    sums, (left, top, right, bottom) = (
+        cv2.integral(mask * (mask > LEAST_MASK)),
+        votes[:, :4].round().astype(int).T,
+    )
+    inside = sums[bottom, right] - sums[bottom, left] - sums[top, right] + sums[top, left]
+    votes[:, 4] *= np.minimum(votes[:, 7] / np.maximum(OWN_SHARE * inside, 1), 1)
+    return [
+        Proposal(
+            Box(left, top, right - left, bottom - top).rescaled(CELL, CELL), score, np.array(own)
+        )
+        for left, top, right, bottom, score, *own, _ in votes[~_are_parts(votes)].tolist()
+    ]
+
+
+def _are_parts(votes: np.ndarray) -> np.ndarray:
+    """A rider, a window or a leg lies within its mover's box and goes the same way."""
+    boxes, flow = np.hstack([votes[:, :2], votes[:, 2:4] - votes[:, :2]]), votes[:, 5:7]
+    areas, apart = boxes[:, 2] * boxes[:, 3], np.linalg.norm(flow[:, None] - flow, axis=2)
+    is_whole = (areas > areas[:, None]) & (votes[:, 4] > WHOLE_SCORE)
+    is_whole &= apart < PART_FLOW * np.linalg.norm(flow, axis=1)
+    return np.asarray((is_whole & (shares_inside(boxes, boxes) > PART_INSIDE)).any(axis=1))
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _voted(
+    corners: np.ndarray, reach: np.ndarray, mask: np.ndarray, quality: np.ndarray, flow: np.ndarray
+) -> np.ndarray:
+    """Rows of corners, score, flow and the number of cells, for cells that come best first."""
+    is_taken, found, count = np.zeros(len(mask), np.bool_), np.zeros((MOST_BOXES, 8)), 0
+    for seed in range(len(mask)):
+        if is_taken[seed] or count == MOST_BOXES:
+            continue
+        mover, weights, cells, belief, votes = found[count], np.zeros(4), 0.0, 0.0, 0.0
+        for cell in range(seed, len(mask)):
+            if not is_taken[cell] and (cell == seed or _iou(corners, seed, cell) > SAME_MOVER):
+                is_taken[cell], score = True, mask[cell] * quality[cell]
+                for side in range(4):
+                    # A cell knows best the side that it is near to.
+                    weight = score**2 / (abs(reach[cell, side]) + 2)
+                    mover[side] += weight * corners[cell, side]
+                    weights[side] += weight
+                cells, belief, votes = cells + mask[cell], belief + score**3, votes + score**2
+                mover[5] += score**2 * flow[cell, 0]
+                mover[6] += score**2 * flow[cell, 1]
+        mover[:4] /= weights
+        mover[5:7] /= votes
+        mover[4], mover[7] = belief / votes, cells
+        count += 1
+    return found[:count]
+
+
+@njit(inline="always")
+def _iou(corners: np.ndarray, first: int, second: int) -> float:
+    shared = own = other = 1.0
+    for axis in range(2):
+        a, b = corners[first, axis], corners[first, axis + 2]
+        c, d = corners[second, axis], corners[second, axis + 2]
+        shared, own, other = (
+            shared * max(min(b, d) - max(a, c), 0.0),
+            own * (b - a),
+            other * (d - c),
+        )
+    return shared / (own + other - shared + 1e-9)

@@ -1,0 +1,203 @@
+"""What the network sees of a key frame: evidence of motion that does not depend on what moves.
+
+Training calls this code too, so any change here needs new weights.
+"""
+
+from __future__ import annotations
+
+import math
+
+import cv2
+import numpy as np
+from numba import njit
+
+from movdet_ros.detection.depth_cues import DEPTH_CUES, LASTING_DEPTH_CUES, depth_cues
+from movdet_ros.motion.background import Background
+from movdet_ros.motion.ego_motion import EgoMotion, KeyStep
+from movdet_ros.motion.flow import length, pulled
+from movdet_ros.motion.matches import FAIR_TRUST
+from movdet_ros.motion.plane import is_still
+from movdet_ros.motion.working_image import CELL, WorkingImage, grid, halved
+
+# Each is scaled so that 1 is about its noise. The fine ones have four values a cell.
+FINE_CUES = (
+    *("grey", "flow_error", "plane_error", "still_error"),
+    *("change", "light", "tint", "edges"),
+)
+LASTING_CUES = (
+    *("off_plane_x", "off_plane_y", "off_line_x", "off_line_y", "off_line", "inverse_depth"),
+    *("flow_misfit", "plane_misfit", "still_misfit", *LASTING_DEPTH_CUES),
+)
+CELL_CUES = (
+    *("off_plane_x", "off_plane_y", "off_plane", "off_line", "parallax", "inverse_depth", "reach"),
+    *("flow", "camera_flow", "texture", "rest_error", "attached", "was_in_view", "age", "noise"),
+    *("blue", "red", "row", "history", "scene_parallax", "scene_misfit", *DEPTH_CUES),
+    *(f"mean_{name}" for name in LASTING_CUES),
+    "steady_off_line",
+)
+CHANNELS = 4 * len(FINE_CUES) + len(CELL_CUES)
+MEMORY_SECONDS, ATTACHED_SECONDS = 0.4, 3.0
+LONGEST_STEP = 0.15  # Seconds. Longer steps count for no more in the running means.
+STEADY_DRIFT = 0.7  # Pixels a step at which the background lasts for one step only.
+FORGETTING = 0.85
+PER_PIXEL = np.float32(5)
+Cues = dict[str, np.ndarray]
+
+
+class CueMaker:
+    """For one stream, from its first key frame on."""
+
+    def __init__(self, first: WorkingImage) -> None:
+        self._background = Background(first.half)
+        self._means: np.ndarray = np.zeros((*first.cell_grey.shape, len(LASTING_CUES)), np.float32)
+        self._attached = np.zeros(first.cell_grey.shape, np.float32)
+        self._steps, self._memory = 0, 0.0
+
+    def cues(
+        self, motion: EgoMotion, background_memory: float, pace: float = 1.0
+    ) -> tuple[Cues, Cues]:
+        """The fine cues, at half the working size, and those of the cells.
+
+        Training sets `pace` to age the background faster than its short clips would.
+        """
+        now, step = motion.now, motion.step
+        assert step
+        elapsed, self._steps = now.seconds - step.earlier.seconds, self._steps + 1
+        fine, cells = _photometric_cues(now, step), _geometric_cues(now, step)
+        cells["rest_error"] = halved(fine.pop("rest_error"))
+        cells |= {
+            f"{name}_misfit": halved(fine[f"{name}_error"]) for name in ("flow", "plane", "still")
+        }
+        cells |= depth_cues(now, step)
+        self._remember(cells, step, now, elapsed)
+        # A lorry that passes may feign parallax for a moment, so the memory shrinks only gradually.
+        lasting = max(elapsed * pace * _steps_on_plane(cells, step), FORGETTING * self._memory)
+        self._memory = min(background_memory, lasting)
+        difference = self._background.compare(
+            now.half, step.homography, elapsed * pace, self._memory
+        )
+        noise = cv2.blur(difference.noise, (3, 3)) + np.float32(2)
+        fine |= {"change": 2 * difference.change / noise, "tint": 4 * difference.tint / noise}
+        fine |= {"light": 20 * difference.light, "edges": difference.edges / 4}
+        cells |= {"age": 4 * np.minimum(halved(difference.age), 3), "noise": halved(noise) - 2}
+        cells["history"] = np.full_like(self._attached, min(self._steps - 1, 5))
+        return fine, cells
+
+    def _remember(self, cells: Cues, step: KeyStep, now: WorkingImage, elapsed: float) -> None:
+        """Noise averages out along the flow, and a mover's evidence does not."""
+        shrink = np.float32(min(LONGEST_STEP / elapsed, 1))
+        latest = cv2.merge(
+            [
+                cells[name] * shrink if name.startswith("off") else cells[name]
+                for name in LASTING_CUES
+            ]
+        )
+        rate = max(1 - math.exp(-elapsed / MEMORY_SECONDS), 1 / self._steps)
+        self._means = cv2.addWeighted(
+            pulled(self._means, step.flow.vectors, now.size), 1 - rate, latest, rate, 0
+        )
+        cells |= {
+            f"mean_{name}": mean
+            for name, mean in zip(LASTING_CUES, cv2.split(self._means), strict=True)
+        }
+        cells["steady_off_line"] = 2 * cv2.magnitude(
+            cells["mean_off_line_x"], cells["mean_off_line_y"]
+        )
+        # The robot's body matches where it stands, while the world matches only where it went.
+        rate = max(1 - math.exp(-elapsed / ATTACHED_SECONDS), 1 / (self._steps + 1))
+        evidence = np.clip(cells["plane_misfit"] - 2 * cells["rest_error"], -2, 6)
+        self._attached += np.float32(rate) * (evidence - self._attached)
+        cells["attached"] = 2 * self._attached
+
+
+def _steps_on_plane(cells: Cues, step: KeyStep) -> float:
+    """For how many steps one homography keeps the scene aligned: few, under lasting parallax."""
+    trusted = step.flow.trust[::2, ::2] > FAIR_TRUST
+    if is_still(step.homography) or not trusted.any():
+        return math.inf
+    drift = np.hypot(*(cells[f"mean_off_plane_{axis}"][::2, ::2][trusted] for axis in "xy"))
+    return (STEADY_DRIFT * float(PER_PIXEL) / (float(np.median(drift)) + 1e-3)) ** 2
+
+
+def _photometric_cues(now: WorkingImage, step: KeyStep) -> Cues:
+    """How badly the earlier image fits under each account of the motion."""
+    still_flow = step.flow.vectors - step.epipolar.unexplained
+    if step.rigid:
+        known = (step.rigid.inverse_depth > 0).view(np.uint8)
+        still_flow = cv2.copyTo(step.rigid.flow, known, cv2.resize(still_flow, known.shape[::-1]))
+    flows = {"flow": step.flow.vectors, "plane": step.plane_flow, "still": still_flow}
+    before = step.earlier.detail
+    pictures = {
+        name: pulled(before, flow, now.size) if flow.any() else before
+        for name, flow in flows.items()
+    }
+    errors = {
+        name: halved(cv2.absdiff(now.detail, picture))
+        for name, picture in (pictures | {"rest": before}).items()
+    }
+    gain = np.float32(
+        2 / (1 + min(errors["flow"][::3, ::3].mean(), errors["plane"][::3, ::3].mean()))
+    )
+    mean, spread = (value.item() for value in cv2.meanStdDev(now.half_grey))
+    grey = (now.half_grey - np.float32(mean)) * np.float32(3 / (spread + 8))
+    return {f"{name}_error": error * gain for name, error in errors.items()} | {"grey": grey}
+
+
+def _geometric_cues(now: WorkingImage, step: KeyStep) -> Cues:
+    flow, epipolar, cells = step.flow.vectors, step.epipolar, grid(now.size, CELL)
+    off_plane, off_line = (flow - step.plane_flow) * PER_PIXEL, epipolar.unexplained * PER_PIXEL
+    # Near the epipole, noise would pass for any depth.
+    inverse_depth = epipolar.parallax * epipolar.reach / (epipolar.reach**2 + np.float32(0.003))
+    scale = max(float(np.percentile(inverse_depth[::3, ::3], 70)), 0.0)
+    distance = length(off_line)
+    blue, green, red = cv2.split(halved(now.half).astype(np.float32))
+    was_in_view = cv2.inRange(cells + flow, (0, 0), (now.size[0] - 1, now.size[1] - 1))  # type: ignore[call-overload]
+    return {
+        "off_plane_x": off_plane[..., 0],
+        "off_plane_y": off_plane[..., 1],
+        "off_plane": length(off_plane),
+        "off_line_x": off_line[..., 0],
+        "off_line_y": off_line[..., 1],
+        "off_line": distance,
+        "parallax": epipolar.parallax * PER_PIXEL,
+        "inverse_depth": inverse_depth * np.float32(4 / (scale + 1)),
+        "reach": 6 * np.minimum(epipolar.reach, 1),
+        "flow": length(flow) * PER_PIXEL,
+        "camera_flow": length(step.plane_flow) * PER_PIXEL,
+        "texture": np.sqrt(step.flow.texture),
+        "was_in_view": was_in_view * np.float32(3 / 255),
+        "blue": (blue - green) / 8,
+        "red": (red - green) / 8,
+        "row": cells[..., 1] * np.float32(6 / now.size[1]) - 3,
+        "scene_parallax": np.full_like(distance, scale),
+        "scene_misfit": np.full_like(distance, 4 * np.median(length(off_plane[::3, ::3]))),
+    }
+
+
+def mirrored(cues: Cues) -> Cues:
+    """The cues that the mirror image would give."""
+    return {
+        name: -cue[:, ::-1] if name.endswith("_x") else cue[:, ::-1] for name, cue in cues.items()
+    }
+
+
+def packed(fine: Cues, cells: Cues) -> np.ndarray:
+    """The network's input (`CHANNELS`, rows, cols) in bytes, which also suit a training cache."""
+    rows, cols = cells["row"].shape
+    quarters = np.array([fine[name] for name in FINE_CUES]).reshape(-1, rows, 2, cols, 2)
+    planes = np.empty((CHANNELS, rows, cols), np.int8)
+    count = 4 * len(FINE_CUES)
+    planes[:count].reshape(-1, 2, 2, rows, cols)[:] = _compressed(quarters).transpose(0, 2, 4, 1, 3)
+    planes[count:] = _compressed(np.array([cells[name] for name in CELL_CUES]))
+    return planes
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _compressed(values: np.ndarray) -> np.ndarray:
+    """A fourth root: linear near 0, with room up to 175."""
+    flat, codes = values.ravel(), np.empty(values.size, np.int8)
+    for i in range(len(flat)):
+        size = np.sqrt(np.sqrt(np.float32(1) + abs(flat[i]))) - np.float32(1)
+        code = np.int32(min(np.float32(48) * size + np.float32(0.5), np.float32(127)))
+        codes[i] = code if flat[i] >= 0 else -code
+    return codes.reshape(values.shape)

@@ -1,0 +1,1 @@
+"""A small ray caster with ground truth, for the built-in scene and for training."""

@@ -1,0 +1,57 @@
+"""Reading and writing beside the main work. Both mostly let go of the interpreter."""
+
+from __future__ import annotations
+
+import queue
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+AHEAD = 4
+
+
+def read_ahead(items: Iterator[T], stop: threading.Event) -> Generator[T, None, None]:
+    """Ends soon after `stop` is set, even while the source is silent."""
+    ready: queue.Queue[list[T] | Exception] = queue.Queue(AHEAD)
+
+    def read() -> None:
+        try:
+            for item in items:
+                ready.put([item])
+                if stop.is_set():
+                    return
+            ready.put([])
+        except Exception as error:
+            ready.put(error)
+
+    threading.Thread(target=read, daemon=True).start()
+    while not stop.is_set():
+        try:
+            found = ready.get(timeout=0.1)
+        except queue.Empty:
+            continue
+        if isinstance(found, Exception):
+            raise found
+        if not found:
+            return
+        yield found[0]
+
+
+@contextmanager
+def write_behind(write: Callable[..., None]) -> Iterator[Callable[..., None]]:
+    """Calls `write` in order on another thread. Its errors are raised here, a few calls later."""
+    pending: deque[Future[None]] = deque()
+    with ThreadPoolExecutor(1) as writer:
+
+        def submit(*arguments: Any) -> None:
+            pending.append(writer.submit(write, *arguments))
+            if len(pending) > AHEAD:
+                pending.popleft().result()
+
+        yield submit
+    for call in pending:
+        call.result()

@@ -1,0 +1,134 @@
+"""The motion of a travelling camera without depth: a turn, and a direction of travel.
+
+A still point can then move only along one line, by an amount that is its inverse depth. The model
+is that of Longuet-Higgins and Prazdny (1980), taken halfway along each flow vector, where it is
+right to second order. Two more terms of the turn absorb a wrong guess of the focal length.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numba import njit
+
+from movdet_ros.motion.matches import Matches, agreement, damped_step
+from movdet_ros.motion.plane import FEWEST_MATCHES
+from movdet_ros.motion.working_image import CELL, WorkingImage, grid
+
+TOLERANCE, RELATIVE_TOLERANCE = 0.25, 0.03  # Pixels, and of the flow's length.
+SEARCH_MATCHES = 120
+# The share of the votes that a direction loses for being across the last one.
+STEADINESS = 0.05
+AHEAD = np.array([0.0, 0, 1])
+_RIDGE = np.array([3e-4, 3e-4, 3e-4, 0.005, 0.005])
+_DIRECTIONS = np.array(
+    [AHEAD]
+    + [
+        (np.sin(tilt) * np.cos(turn), np.sin(tilt) * np.sin(turn), np.cos(tilt))
+        for tilt, count, span in ((0.25, 6, 2), (0.6, 8, 2), (1.05, 8, 2), (np.pi / 2, 6, 1))
+        for turn in np.arange(count) * span * np.pi / count
+    ]
+)
+
+
+class Epipolar(NamedTuple):
+    """Per cell, in pixels: the flow along its line, and what no still point can explain.
+
+    `reach` is the flow that one unit of inverse depth would give there.
+    """
+
+    direction: np.ndarray
+    parallax: np.ndarray
+    reach: np.ndarray
+    unexplained: np.ndarray
+
+
+def fit_epipolar(
+    now: WorkingImage, flow: np.ndarray, matches: Matches, last: np.ndarray
+) -> Epipolar:
+    """`last` is the direction of travel that the frames before gave."""
+    focal, centre = now.guessed_focal, (np.array(now.size, np.float32) - 1) / 2
+    turn, direction = np.zeros(5), last
+    if len(matches.weights) >= 2 * FEWEST_MATCHES:
+        steps = (matches.earlier - matches.now) / focal
+        places = (matches.now - centre) / focal + steps / 2
+        tolerance = TOLERANCE / focal + RELATIVE_TOLERANCE * np.median(np.hypot(*steps.T))
+        candidates = np.vstack([last, _DIRECTIONS])
+        turn, direction = _fit(places, steps, matches.weights, candidates, tolerance)
+    x, y = cv2.split((grid(now.size, CELL) - centre + flow / 2) / np.float32(focal))
+    pitch, yaw, roll, bend_x, bend_y = (focal * turn).tolist()
+    bend = (bend_x - yaw) * x + (bend_y + pitch) * y
+    rest_x = flow[..., 0] - (bend * x + roll * y - yaw)
+    rest_y = flow[..., 1] - (bend * y - roll * x + pitch)
+    tx, ty, tz = direction.tolist()
+    line_x, line_y = tx - tz * x, ty - tz * y
+    reach = cv2.magnitude(line_x, line_y) + np.float32(1e-4)
+    line_x, line_y = line_x / reach, line_y / reach
+    parallax = rest_x * line_x + rest_y * line_y
+    unexplained = cv2.merge([rest_x - parallax * line_x, rest_y - parallax * line_y])
+    # The lines are the same for the opposite direction, but the scene is in front of the camera.
+    sign = 1 if np.median(parallax[::2, ::2]) >= 0 else -1
+    return Epipolar(sign * direction, sign * parallax, reach, unexplained)
+
+
+@njit(cache=True, nogil=True)
+def _fit(
+    places: np.ndarray,
+    steps: np.ndarray,
+    weights: np.ndarray,
+    candidates: np.ndarray,
+    tolerance: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    every = max(len(places) // SEARCH_MATCHES, 1)
+    few = places[::every].copy(), steps[::every].copy(), weights[::every].copy()
+    best_turn, best_direction, most = np.zeros(5), candidates[0], -np.inf
+    for candidate in candidates:
+        turn = np.array([np.median(few[1][:, 1]), -np.median(few[1][:, 0]), 0, 0, 0])
+        for slack in (8.0, 3.0, 1.5):
+            rows, errors, votes = _linearised(*few, turn, candidate, slack * tolerance)
+            turn += damped_step(rows[:5], errors, votes, _RIDGE)
+        support = _linearised(*few, turn, candidate, 2 * tolerance)[2].sum()
+        support *= 1 + STEADINESS * (candidate * candidates[0]).sum() ** 2
+        if support > most:
+            best_turn, best_direction, most = turn, candidate, support
+    ridge = np.concatenate((_RIDGE, np.full(3, tolerance**2)))
+    for slack in (3.0, 2.0, 1.5, 1.0, 1.0, 1.0):
+        rows, errors, votes = _linearised(
+            places, steps, weights, best_turn, best_direction, slack * tolerance
+        )
+        step = damped_step(rows, errors, votes, ridge)
+        best_turn, best_direction = best_turn + step[:5], best_direction + step[5:]
+        best_direction = best_direction / np.sqrt((best_direction**2).sum())
+    return best_turn, best_direction
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _linearised(
+    places: np.ndarray,
+    steps: np.ndarray,
+    weights: np.ndarray,
+    turn: np.ndarray,
+    direction: np.ndarray,
+    tolerance: float,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """How fast the turn and the direction remove each distance from its line, and its vote."""
+    rows, errors, votes = np.empty((8, len(places))), np.empty(len(places)), np.empty(len(places))
+    pitch, yaw, roll, bend_x, bend_y = turn
+    for i in range(len(places)):
+        x, y = places[i, 0], places[i, 1]
+        bend = (bend_x - yaw) * x + (bend_y + pitch) * y
+        rest_x = steps[i, 0] - (bend * x + roll * y - yaw)
+        rest_y = steps[i, 1] - (bend * y - roll * x + pitch)
+        line_x, line_y = direction[0] - direction[2] * x, direction[1] - direction[2] * y
+        scale = 1 / np.sqrt(line_x * line_x + line_y * line_y + 1e-4)
+        nx, ny = -line_y * scale, line_x * scale
+        outward, inverse_depth = nx * x + ny * y, (rest_x * ny - rest_y * nx) * scale
+        errors[i] = nx * rest_x + ny * rest_y
+        votes[i] = weights[i] * agreement(errors[i] ** 2, tolerance)
+        rows[0, i], rows[1, i], rows[2, i] = outward * y + ny, -outward * x - nx, nx * y - ny * x
+        rows[3, i], rows[4, i] = outward * x, outward * y
+        rows[5, i], rows[6, i] = inverse_depth * nx, inverse_depth * ny
+        rows[7, i] = -inverse_depth * outward
+    return rows, errors, votes

@@ -1,0 +1,123 @@
+"""Optical flow from each cell of the present image back to an earlier one, in working pixels."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numba import njit
+
+from movdet_ros.motion.working_image import CELL, WorkingImage, grid, halved
+
+# In squared grey levels a pixel. It holds a correction back where there is little texture.
+DAMPING = 6.0
+NOISE = 1.5  # In the same unit: texture up to this may be the sensor's.
+
+
+class Flow(NamedTuple):
+    """`texture` is the weaker gradient's mean square. `trust` is near 1 where there is much of it
+    and the images match well, and near 0 on blank walls, water and whatever was hidden."""
+
+    vectors: np.ndarray
+    texture: np.ndarray
+    trust: np.ndarray
+
+
+def sampled(image: np.ndarray, places: np.ndarray, how: int = cv2.INTER_LINEAR) -> np.ndarray:
+    return cv2.remap(image, places, None, how, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+
+
+def pulled(image: np.ndarray, flow: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """An earlier map of any resolution, brought to the present along a flow of any resolution."""
+    shape, step = image.shape[1::-1], size[0] // image.shape[1]
+    return sampled(image, cv2.scaleAdd(cv2.resize(flow, shape), 1 / step, grid(shape, 1)))  # type: ignore[arg-type]
+
+
+def overall_shift(now: WorkingImage, earlier: WorkingImage) -> np.ndarray:
+    """By phase correlation, which reaches much further than the flow's own search."""
+    taper = cv2.createHanningWindow(now.cell_grey.shape[::-1], cv2.CV_32F)
+    first, second = (view.cell_grey - np.float32(view.cell_grey.mean()) for view in (now, earlier))
+    shift, strength = cv2.phaseCorrelate(first, second, taper)
+    return np.array(shift, np.float32) * np.float32(CELL * (strength > 0.05))
+
+
+def at_exposure_of(model: np.ndarray, grey: np.ndarray) -> np.ndarray:
+    (mean, spread), (own_mean, own_spread) = cv2.meanStdDev(model), cv2.meanStdDev(grey)
+    gain = (spread.item() + 1) / (own_spread.item() + 1)
+    return cv2.addWeighted(grey, gain, grey, 0, mean.item() - gain * own_mean.item())
+
+
+class FlowEstimator:
+    """Dense inverse search (Kroeger et al., 2016), then one Lucas-Kanade step on finer pixels."""
+
+    def __init__(self) -> None:
+        self._fine, self._coarse = (cv2.DISOpticalFlow.create() for _ in range(2))
+        for search, smoothing in ((self._fine, 2), (self._coarse, 0)):
+            search.setFinestScale(0)
+            search.setPatchStride(4)
+            search.setGradientDescentIterations(12)
+            search.setVariationalRefinementIterations(smoothing)
+            # Gradients alone: brightness is not constant under lamps and auto-exposure.
+            search.setVariationalRefinementDelta(0)
+
+    def estimate(
+        self, now: WorkingImage, earlier: WorkingImage, guess: np.ndarray, *, fine: bool
+    ) -> Flow:
+        """`guess` is a flow that the search tries besides its own. Fine costs far more."""
+        search, step = (self._fine, 2) if fine else (self._coarse, CELL)
+        first, second = (view.half_grey if fine else view.cell_grey for view in (now, earlier))
+        start = cv2.resize(guess, first.shape[::-1]) / np.float32(step)
+        found = search.calc(first, at_exposure_of(first, second), start) * np.float32(step)
+        correction = local_shifts(now.detail, pulled(earlier.detail, found, now.size))
+        return correction._replace(vectors=(halved(found) if fine else found) + correction.vectors)
+
+
+def local_shifts(image: np.ndarray, other: np.ndarray) -> Flow:
+    """The flow between two grey images that are already aligned to about a pixel."""
+    sums = cv2.GaussianBlur(_normal_equations(image, other), (3, 3), 0)
+    xx, xy, yy, bx, by, misfit = cv2.split(sums)
+    texture = np.maximum((xx + yy) / 2 - cv2.magnitude((xx - yy) / 2, xy), 0)
+    xx, yy = xx + np.float32(DAMPING), yy + np.float32(DAMPING)
+    scale = 1 / (xx * yy - xy * xy)
+    shift = cv2.merge([(yy * bx - xy * by) * scale, (xx * by - xy * bx) * scale])
+    return Flow(shift.clip(-1, 1), texture, (texture / (texture + misfit + np.float32(NOISE))) ** 2)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _normal_equations(image: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Each cell's means of the products of the gradients and the difference."""
+    height, width = image.shape
+    sums = np.zeros((height // CELL, width // CELL, 6), np.float32)
+    columns = np.zeros((6, width), np.float32)
+    xx, xy, yy, bx, by, misfit = (
+        columns[0, 1:],
+        columns[1, 1:],
+        columns[2, 1:],
+        columns[3, 1:],
+        columns[4, 1:],
+        columns[5, 1:],
+    )
+    for row in range(len(sums)):
+        columns[:] = 0
+        for y in range(max(CELL * row, 1), min(CELL * (row + 1), height - 1)):
+            left, own, right = image[y], image[y, 1:], image[y, 2:]
+            above, below, seen = image[y - 1, 1:], image[y + 1, 1:], other[y, 1:]
+            for x in range(width - 2):
+                dx = np.float32(0.5) * (np.float32(right[x]) - np.float32(left[x]))
+                dy = np.float32(0.5) * (np.float32(below[x]) - np.float32(above[x]))
+                difference = np.float32(own[x]) - np.float32(seen[x])
+                xx[x] += dx * dx
+                xy[x] += dx * dy
+                yy[x] += dy * dy
+                bx[x] += dx * difference
+                by[x] += dy * difference
+                misfit[x] += difference * difference
+        for term in range(6):
+            for x in range(sums.shape[1] * CELL):
+                sums[row, x // CELL, term] += columns[term, x]
+    return sums / np.float32(CELL * CELL)
+
+
+def length(vectors: np.ndarray) -> np.ndarray:
+    return cv2.magnitude(*cv2.split(vectors))

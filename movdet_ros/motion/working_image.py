@@ -1,0 +1,80 @@
+"""An observation at the size at which motion is measured, with the maps that are made from it.
+
+Working pixels count from the first pixel's centre, as in OpenCV. A cell is 4x4 of them.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property, lru_cache
+
+import cv2
+import numpy as np
+
+from movdet_ros.core.frame import Frame
+from movdet_ros.core.observation import Observation
+
+CELL = 4
+SHORT_SIDE, PIXELS, MOST_PIXELS = 240, 320 * 240, 3 * 320 * 240
+
+
+def working_size(frame: Frame, zoom: float = 1.0) -> tuple[int, int]:
+    """A wide view gets more pixels than a narrow one, so that its targets are no smaller."""
+    area = frame.width * frame.height
+    pixels = min(SHORT_SIDE**2 * max(frame.size) / min(frame.size), max(area, PIXELS), MOST_PIXELS)
+    return frame.size_of(zoom**2 * pixels, multiple=16)
+
+
+def halved(image: np.ndarray) -> np.ndarray:
+    return cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+
+@lru_cache(maxsize=16)
+def grid(size: tuple[int, int], step: int) -> np.ndarray:
+    """The centres (rows, cols, xy) of the squares of `step` pixels in an image of this size."""
+    across, down = (np.arange(0, side, step, dtype=np.float32) + (step - 1) / 2 for side in size)
+    return np.dstack(np.meshgrid(across, down))
+
+
+def resizing(source: tuple[int, int], goal: tuple[int, int]) -> np.ndarray:
+    """The matrix that takes pixels of one size of an image to those of another."""
+    sx, sy = goal[0] / source[0], goal[1] / source[1]
+    return np.array([[sx, 0, (sx - 1) / 2], [0, sy, (sy - 1) / 2], [0, 0, 1]])
+
+
+class WorkingImage:
+    def __init__(self, observation: Observation, size: tuple[int, int]) -> None:
+        self.observation, self.seconds, self.size = observation, observation.seconds, size
+        self.image = observation.frame.resized(size)
+        self.grey = cv2.cvtColor(self.image, cv2.COLOR_BGR2GRAY)
+        self.half_grey = halved(self.grey)
+        self.cell_grey = halved(self.half_grey)
+        # Without a calibration, a common lens of about 58 degrees.
+        self.guessed_focal = 1.04 * math.sqrt(size[0] * size[1])
+
+    @cached_property
+    def half(self) -> np.ndarray:
+        return halved(self.image)
+
+    @cached_property
+    def detail(self) -> np.ndarray:
+        """Grey less its local mean, around 128. Smooth changes of light leave it alone."""
+        return cv2.addWeighted(self.grey, 1, cv2.blur(self.grey, (11, 11)), -1, 128)
+
+    @cached_property
+    def camera(self) -> np.ndarray | None:
+        given = self.observation
+        return (
+            None
+            if given.camera is None
+            else resizing(given.frame.size, self.size) @ given.camera.matrix
+        )
+
+    @cached_property
+    def inverse_depth(self) -> np.ndarray | None:
+        """At half the working size, and 0 where unknown. A depth camera's noise is even in it."""
+        if self.observation.depth is None or self.camera is None:
+            return None
+        size = self.half_grey.shape[::-1]
+        depth = cv2.resize(self.observation.depth, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        return np.divide(1, depth, out=np.zeros_like(depth), where=depth > 0)

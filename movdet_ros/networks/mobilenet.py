@@ -1,0 +1,69 @@
+"""MobileNetV3-Large down to stride 16, from timm's weights, as stages named by their strides."""
+
+from __future__ import annotations
+
+import torch
+from torch import nn
+
+from movdet_ros.networks.architectures import Weights, folded
+from movdet_ros.networks.weights import load_weights
+
+BLOCKS = {
+    "stride8": ("1.0", "1.1", "2.0", "2.1", "2.2"),
+    "stride16": ("3.0", "3.1", "3.2", "3.3", "4.0", "4.1"),
+}
+HALVING = ("1.0", "2.0", "3.0")
+
+
+class InvertedResidual(nn.Module):
+    def __init__(self, weights: Weights, block: str) -> None:
+        super().__init__()
+        name, stride = f"blocks.{block}", 1 + (block in HALVING)
+        self.activation = nn.Hardswish() if block in BLOCKS["stride16"] else nn.ReLU()
+        self.expand = folded(weights, f"{name}.conv_pw", f"{name}.bn1", 1)
+        self.filter = folded(weights, f"{name}.conv_dw", f"{name}.bn2", stride, depthwise=True)
+        self.project = folded(weights, f"{name}.conv_pwl", f"{name}.bn3", 1)
+        self.is_residual = stride == 1 and self.expand.in_channels == self.project.out_channels
+        self.excite = None
+        if f"{name}.se.conv_reduce.weight" in weights:
+            reduce, expand = (
+                _pointwise(weights, f"{name}.se.conv_{part}") for part in ("reduce", "expand")
+            )
+            self.excite = nn.Sequential(
+                nn.AdaptiveAvgPool2d(1), reduce, nn.ReLU(), expand, nn.Hardsigmoid()
+            )
+
+    def forward(self, maps: torch.Tensor) -> torch.Tensor:
+        wide = self.activation(self.filter(self.activation(self.expand(maps))))
+        narrow = self.project(wide if self.excite is None else wide * self.excite(wide))
+        return narrow + maps if self.is_residual else narrow
+
+
+class Stem(nn.Module):
+    def __init__(self, weights: Weights) -> None:
+        super().__init__()
+        self.first = nn.Sequential(folded(weights, "conv_stem", "bn1", 2), nn.Hardswish())
+        self.branch = nn.Sequential(
+            folded(weights, "blocks.0.0.conv_dw", "blocks.0.0.bn1", 1, depthwise=True),
+            nn.ReLU(),
+            folded(weights, "blocks.0.0.conv_pw", "blocks.0.0.bn2", 1),
+        )
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        maps = self.first(images)
+        return maps + self.branch(maps)
+
+
+def _pointwise(weights: Weights, name: str) -> nn.Conv2d:
+    outputs, inputs, _, _ = weights[f"{name}.weight"].shape
+    layer = nn.Conv2d(inputs, outputs, 1)
+    layer.load_state_dict({key: weights[f"{name}.{key}"] for key in ("weight", "bias")})
+    return layer
+
+
+def mobilenet_stages() -> dict[str, nn.Module]:
+    weights = load_weights("mobilenet")
+    return {"stem": Stem(weights)} | {
+        stage: nn.Sequential(*(InvertedResidual(weights, block) for block in blocks))
+        for stage, blocks in BLOCKS.items()
+    }

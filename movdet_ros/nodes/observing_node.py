@@ -1,0 +1,61 @@
+"""What the detector and the tracker share: from a received image to an observation."""
+
+from __future__ import annotations
+
+import time
+from typing import Any, TypeVar
+
+from movdet_ros.core.clock import StreamClock
+from movdet_ros.core.observation import Observation
+from movdet_ros.core.stream_check import StreamCheck
+from movdet_ros.node_settings import ObservingNodeSettings
+from movdet_ros.nodes.health import RECENT_SECONDS
+from movdet_ros.nodes.image_node import ImageNode
+from movdet_ros.nodes.images import Picture
+from movdet_ros.nodes.spatial import SpatialFeed
+
+S = TypeVar("S", bound=ObservingNodeSettings)
+# The first frames may outrun their depth and tf, so a single miss is no concern.
+FEWEST_PROBLEMS = 3
+
+
+class ObservingNode(ImageNode[S]):
+    def __init__(self, name: str, defaults: S, **options: Any) -> None:
+        super().__init__(name, defaults, **options)
+        self.spatial = SpatialFeed.shared(self)
+
+    def wants_tf(self) -> bool:
+        return False
+
+    def start(self) -> None:
+        self._stream, self._check = StreamClock(), StreamCheck()
+        self._problem, self._problem_at, self._problems = "", 0.0, 0
+        super().start()
+
+    def stop(self) -> None:
+        super().stop()
+        self.spatial.leave(self)
+
+    def poll(self) -> None:
+        self.spatial.poll(self, wants_tf=self.wants_tf())
+        super().poll()
+
+    def concern(self) -> str:
+        return self._check.problem or self._problem * (
+            time.monotonic() - self._problem_at < RECENT_SECONDS
+        )
+
+    def observe(self, picture: Picture) -> tuple[Observation, bool]:
+        """Also says whether the stream has started over."""
+        frame = picture.frame()
+        tick = self._stream.tick(picture.seconds, frame.size)
+        self._check.add(frame, picture.stamp, picture.header.frame_id, restarted=tick.restarted)
+        depth, camera, pose, problem = self.spatial.readings(picture, self.settings)
+        self._problems = (self._problems + 1) * bool(problem)
+        if self._problems >= FEWEST_PROBLEMS:
+            lacking = (
+                "bearings" if camera is None else "positions" if depth is None else "world frame"
+            )
+            self._problem, self._problem_at = f"no {lacking}: {problem}", time.monotonic()
+            self.get_logger().warning(self._problem, throttle_duration_sec=30)
+        return Observation(frame, tick.seconds, depth, camera, pose), tick.restarted

@@ -1,0 +1,83 @@
+"""Publishes a shot as a camera's driver and a robot's odometry would."""
+
+from __future__ import annotations
+
+import array
+from typing import Any
+
+import cv2
+import numpy as np
+from geometry_msgs.msg import Transform, TransformStamped
+from rclpy.node import Node
+from scipy.spatial.transform import Rotation
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
+
+from movdet_ros.core.camera import Camera
+from movdet_ros.media.footage import Footage, Shot
+from movdet_ros.node_settings import PlayerSettings
+from movdet_ros.nodes.conversions import MESSAGES, image_message
+from movdet_ros.nodes.subscriptions import DEPTH
+
+
+class ShotPublisher:
+    def __init__(self, node: Node, settings: PlayerSettings, footage: Footage) -> None:
+        self._node, self._settings = node, settings
+        kind, topic = Image, node.resolve_topic_name("image")
+        if settings.compressed:
+            kind, topic = CompressedImage, f"{topic}/compressed"
+        self.images = node.create_publisher(kind, topic, DEPTH)
+        topics = {"camera_info": CameraInfo}
+        topics |= {"depth": Image, "/tf": TFMessage} if footage.has_depth else {}
+        self._others = {
+            name: node.create_publisher(kind, name, DEPTH) for name, kind in topics.items()
+        }
+
+    def close(self) -> None:
+        for publisher in (self.images, *self._others.values()):
+            self._node.destroy_publisher(publisher)
+
+    def publish(self, shot: Shot, header: Header) -> None:
+        """The image goes last, so that it need not wait for the rest."""
+        if shot.camera:
+            self._others["camera_info"].publish(_info(shot.camera, shot.image.shape, header))
+        if shot.pose is not None:
+            self._others["/tf"].publish(_tf(shot.pose, header, self._settings.world_frame))
+        if shot.depth is not None:
+            self._others["depth"].publish(image_message(shot.depth, header, "32FC1"))
+        if self._settings.compressed:
+            data = array.array("B", cv2.imencode(".jpg", shot.image)[1].tobytes())
+            self.images.publish(
+                CompressedImage(header=header, format="bgr8; jpeg compressed bgr8", data=data)
+            )
+        else:
+            self.images.publish(image_message(shot.image, header))
+
+
+def _info(camera: Camera, shape: tuple[int, ...], header: Header) -> CameraInfo:
+    projection = camera.matrix if camera.projection is None else camera.projection
+    model = "rational_polynomial" if len(camera.distortion) > 5 else "plumb_bob"
+    return CameraInfo(
+        header=header,
+        height=shape[0],
+        width=shape[1],
+        distortion_model="equidistant" if camera.is_fisheye else model,
+        d=camera.distortion.tolist(),
+        k=camera.matrix.ravel(),
+        r=np.eye(3).ravel(),
+        p=np.column_stack([projection, np.zeros(3)]).ravel(),
+    )
+
+
+def _tf(pose: np.ndarray, header: Header, world_frame: str) -> Any:
+    transform = Transform(
+        translation=MESSAGES.vector("Vector3", pose[:3, 3]),
+        rotation=MESSAGES.vector("Quaternion", Rotation.from_matrix(pose[:3, :3]).as_quat()),
+    )
+    parent = Header(stamp=header.stamp, frame_id=world_frame)
+    return TFMessage(
+        transforms=[
+            TransformStamped(header=parent, child_frame_id=header.frame_id, transform=transform)
+        ]
+    )

@@ -1,0 +1,65 @@
+"""A track's correlation filter, and how far it may be believed where no detection agrees."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from movdet_ros.core.boxes import Box
+from movdet_ros.core.state import TrackerResult, TrackState
+from movdet_ros.motion.plane import carried
+from movdet_ros.tracking.timeline import Moment
+from movdet_ros.tracking.tracker import Tracker
+
+# Of the response while the target was detected. Below it, the filter may be on the background.
+UNFADED = 0.6
+MOST_RESHAPING = 0.45  # Logarithm of the change in aspect ratio.
+
+
+class Hold:
+    """`journey` is how far the filter itself has seen the target go, in box sizes."""
+
+    def __init__(self, tracker: Tracker, moment: Moment, box: Box) -> None:
+        self.tracker, self.journey, self._way = tracker, 0.0, np.zeros(2)
+        self.restart(moment, box)
+
+    def restart(self, moment: Moment, box: Box) -> None:
+        """Learns the target afresh."""
+        self.tracker.init(moment.frame, box)
+        self.result = TrackerResult(box, TrackState.TRACKING, 1.0)
+        self.searched: Moment | None = None
+        self._if_still = self._learnt_at = box
+        self._detected_response, self.restarted_at = 0.0, moment.seconds
+
+    def carry(self, moment: Moment) -> None:
+        if moment.camera is not None:
+            self._if_still = carried(self._if_still, moment.camera)
+
+    def search(self, moment: Moment, expected: Box, *, widen: bool) -> None:
+        self.result = self.tracker.look(moment.frame, expected, widen=widen)
+        self.searched = moment
+        if self.result.state.flag:
+            self._way += np.subtract(self.result.box.centre, self._if_still.centre) / expected.side
+            self.journey = max(self.journey, math.hypot(*self._way))
+        self._if_still = self.result.box
+
+    def note_detection(self) -> None:
+        self._detected_response += 0.3 * (min(self.result.response, 0.8) - self._detected_response)
+
+    @property
+    def has_faded(self) -> bool:
+        return self.result.response < UNFADED * self._detected_response
+
+    def fits(self, box: Box) -> bool:
+        """Whether the filter still finds the target, in about the shape in which it learnt it."""
+        reshaping = box.w / box.h * self._learnt_at.h / self._learnt_at.w
+        is_on_it = self.result.state.update and self.result.box.iou(box) > 0.5
+        return is_on_it and abs(math.log(reshaping)) < MOST_RESHAPING
+
+    def learn(self, box: Box, state: TrackState) -> None:
+        """From the frame that was last searched, once."""
+        if self.searched:
+            self.tracker.accept(self.searched.frame, replace(self.result, box=box, state=state))
+        self.searched = None

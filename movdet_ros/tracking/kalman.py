@@ -1,0 +1,154 @@
+"""A constant-velocity Kalman filter for a box: its centre, and the logarithms of its sides.
+
+The four axes are independent. Noise on the centre is in box sizes, so that it suits any target.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from movdet_ros.core.boxes import Box
+from movdet_ros.motion.plane import carried
+
+# Standard deviations for the centre and for the sides: at the start, and gained in one second.
+FIRST_SPEED, ACCELERATION, WANDER = (2.0, 0.3), (1.0, 0.3), (0.1, 0.1)
+CAMERA_ERROR = 0.15  # Of the shift that the camera's motion gives a box. Parallax is unknown.
+UNKNOWN_CAMERA = 1.0  # Box sizes a second.
+EDGE = 0.01  # Of the frame.
+NARROWING = 0.1  # Of the width, in a second.
+GROWTH_SECONDS = 1.5  # Nothing goes on growing unseen.
+# Errors follow Student's t: a box on a part or on a crowd is rare, but not impossible.
+DEGREES = 4.0
+
+
+class Axis(NamedTuple):
+    value: float
+    rate: float
+    variance: float
+    covariance: float
+    rate_variance: float
+
+    def predicted(self, seconds: float, acceleration: float, extra_variance: float) -> Axis:
+        power, spread = acceleration**2 * seconds, self.rate_variance * seconds
+        return Axis(
+            self.value + self.rate * seconds,
+            self.rate,
+            self.variance
+            + seconds * (2 * self.covariance + spread + power * seconds / 3)
+            + extra_variance,
+            self.covariance + spread + power * seconds / 2,
+            self.rate_variance + power,
+        )
+
+    def updated(self, measured: float, deviation: float) -> Axis:
+        error = measured - self.value
+        surprise = error**2 / (self.variance + deviation**2)
+        total = self.variance + deviation**2 * max((DEGREES + surprise) / (DEGREES + 1), 1)
+        gain, rate_gain = self.variance / total, self.covariance / total
+        return Axis(
+            self.value + gain * error,
+            self.rate + rate_gain * error,
+            self.variance * (1 - gain),
+            self.covariance * (1 - gain),
+            self.rate_variance - rate_gain * self.covariance,
+        )
+
+
+def coordinates(box: Box) -> tuple[float, float, float, float]:
+    return *box.centre, math.log(box.w), math.log(box.h)
+
+
+class Estimate(NamedTuple):
+    x: Axis
+    y: Axis
+    log_width: Axis
+    log_height: Axis
+
+    @classmethod
+    def at(cls, box: Box, error: float) -> Estimate:
+        units = box.side, box.side, 1, 1
+        return cls(
+            *(
+                Axis(value, 0.0, (error * unit) ** 2, 0.0, (FIRST_SPEED[index // 2] * unit) ** 2)
+                for index, (value, unit) in enumerate(zip(coordinates(box), units, strict=True))
+            )
+        )
+
+    @property
+    def box(self) -> Box:
+        width, height = (math.exp(min(max(axis.value, 0), 11)) for axis in self[2:])
+        return Box.around(self.x.value, self.y.value, width, height)
+
+    @property
+    def velocity(self) -> tuple[float, float]:
+        """Pixels a second, without the camera's own motion."""
+        return self.x.rate, self.y.rate
+
+    @property
+    def is_narrowing(self) -> bool:
+        return self.log_width.rate < min(self.log_height.rate, 0) - NARROWING
+
+    def predicted(self, seconds: float, camera: np.ndarray | None) -> Estimate:
+        """`camera` is the homography from the last frame, or None if it could not be measured."""
+        box, axes = self.box, []
+        side, fading = box.side, math.exp(-seconds / GROWTH_SECONDS)
+        for index, value in enumerate(coordinates(box if camera is None else carried(box, camera))):
+            axis, kind = self[index], index // 2
+            unit = 1 if kind else side
+            slip = (
+                UNKNOWN_CAMERA * seconds * side * (not kind)
+                if camera is None
+                else CAMERA_ERROR * (value - axis.value)
+            )
+            axis = Axis(value, axis.rate * fading if kind else axis.rate, *axis[2:])
+            axes.append(
+                axis.predicted(
+                    seconds,
+                    ACCELERATION[kind] * unit,
+                    slip**2 + (WANDER[kind] * unit) ** 2 * seconds,
+                )
+            )
+        return Estimate(*axes)
+
+    def deviations(self, error: float) -> tuple[float, float, float, float]:
+        """Of a measurement whose `error` is a share of the box's sides."""
+        box = self.box
+        return (
+            error * math.sqrt(box.w * box.side),
+            error * math.sqrt(box.h * box.side),
+            2 * error,
+            1.5 * error,
+        )
+
+    def updated(self, box: Box, error: float, *, resize: bool = True) -> Estimate:
+        parts = zip(self, coordinates(box), self.deviations(error), strict=True)
+        axes = [axis.updated(value, deviation) for axis, value, deviation in parts]
+        return Estimate(*axes) if resize else self._replace(x=axes[0], y=axes[1])
+
+    def completed(self, box: Box, size: tuple[int, int]) -> tuple[Estimate, Box]:
+        """Of a box that the frame's edge cuts, only the inner side tells where the target is.
+
+        Returns the estimate, grown to hold what is now in view, and the box at that size.
+        """
+        axes, whole = list(self), list(box)
+        for axis, limit in enumerate(size):
+            start, seen, own = box[axis], box[axis + 2], self.box[axis + 2]
+            outward = int(start + seen > limit * (1 - EDGE)) - int(start < limit * EDGE)
+            if outward:
+                full = whole[axis + 2] = max(seen, own)
+                whole[axis] = start - (full - seen) * (outward < 0)
+                axes[axis] = axes[axis]._replace(
+                    value=axes[axis].value + outward * (full - own) / 2
+                )
+                axes[axis + 2] = axes[axis + 2]._replace(value=math.log(full), rate=0.0)
+        return Estimate(*axes), Box(*whole)
+
+    def surprise(self, box: Box, error: float) -> float:
+        """The squared Mahalanobis distance of the box's centre."""
+        parts = zip(self[:2], box.centre, self.deviations(error), strict=False)
+        return sum(
+            (value - axis.value) ** 2 / (axis.variance + noise**2) for axis, value, noise in parts
+        )

@@ -1,0 +1,166 @@
+"""Gives tracks their bearings, and with depth their positions, velocities and sizes."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from movdet_ros.core.reports import PipelineResult, Place, TrackId, TrackReport
+from movdet_ros.motion.ego_motion import EgoMotion
+from movdet_ros.motion.odometer import Odometer
+from movdet_ros.tracking.body import POSITION, VELOCITY, Body
+from movdet_ros.tracking.ranging import FLOW_ERROR, Range, measure_range, measure_shift
+
+# Of the box's sides: in one frame, and for good, since a part of the mover may be out of sight.
+CENTRE_ERROR, LASTING_CENTRE_ERROR = 0.1, 0.16
+# How far the centre lies behind the surface, and the doubt of that, in the box's shorter side.
+BEHIND, BEHIND_ERROR = 0.3, 0.35
+LASTING_ERROR = 0.025  # Of the distance: what no filter averages away.
+# Seconds for which a position outlives its depth, for a track that is in view.
+BLIND_SECONDS = 1.0
+# Chi-squared, and the key frames in a row that exceed it before the filter starts over.
+ASTRAY, MOST_ASTRAY = 30.0, 3
+SIZE_RATE = 0.25
+
+
+@dataclass
+class Mover:
+    """`size` is its length, width and height."""
+
+    body: Body
+    size: np.ndarray
+    measured_at: float
+    astray: int = 0
+
+
+def _spread(ray: np.ndarray, along: float, across: np.ndarray) -> np.ndarray:
+    """A covariance in the optical frame, from deviations in depth and in x and y."""
+    return along**2 * np.outer(ray, ray) + np.diag([across[0] ** 2, across[1] ** 2, 0])
+
+
+class Locator:
+    """Filters run in the odometer's frame, so a jump of the world frame moves nothing in them."""
+
+    def __init__(self) -> None:
+        self._odometer = Odometer()
+        self._movers: dict[TrackId, Mover] = {}
+        self._depth_at, self._before = -math.inf, np.eye(4)
+
+    def locate(self, motion: EgoMotion, result: PipelineResult) -> PipelineResult:
+        seen = motion.now.observation
+        if seen.camera is None:
+            self._movers, self._odometer = {}, Odometer()
+            return result
+        if seen.depth is not None and seen.depth[::4, ::4].any():
+            self._depth_at = seen.seconds
+        has_depth = seen.seconds - self._depth_at <= BLIND_SECONDS
+        if has_depth:
+            self._before = self._odometer.key_pose
+            self._odometer.update(motion)
+        else:
+            self._odometer = Odometer()
+        present = {track.id for track in result.reported} if has_depth else set()
+        self._movers = {name: mover for name, mover in self._movers.items() if name in present}
+        tracks, lost = (
+            [self._located(t, motion) for t in group] for group in (result.tracks, result.lost)
+        )
+        return replace(result, tracks=tracks, lost=lost, has_depth=has_depth, pose=seen.pose)
+
+    def _located(self, track: TrackReport, motion: EgoMotion) -> TrackReport:
+        seen, box, mover = motion.now.observation, track.box, self._movers.get(track.id)
+        assert seen.camera
+        ray, first, last = seen.camera.rays(
+            np.array([box.centre, box[:2], np.add(box[:2], box[2:])])
+        )
+        place, expected, pose = Place(ray), None, self._odometer.pose
+        if mover:
+            mover.body.predict(seen.seconds)
+            expected = (mover.body.state[POSITION] - pose[:3, 3]) @ pose[
+                :3, 2
+            ] - BEHIND * mover.size[0]
+        if seen.depth is not None and track.state.flag and not motion.is_corrupt:
+            found = measure_range(
+                seen.depth, box, seen.frame.size, expected, is_clear=track.state.update
+            )
+            if found:
+                sides = abs(last - first)[:2] * found.distance
+                place = Place(
+                    ray, ray * found.distance, _spread(ray, found.deviation, CENTRE_ERROR * sides)
+                )
+                if motion.is_key or not mover:
+                    mover = self._movers[track.id] = self._measured(
+                        mover, track, motion, ray, found, sides
+                    )
+        if mover and track.state.flag and seen.seconds - mover.measured_at > BLIND_SECONDS:
+            del self._movers[track.id]
+            mover = None
+        if not mover:
+            return replace(track, place=place)
+        to_goal = np.linalg.inv(pose) if seen.pose is None else seen.pose @ np.linalg.inv(pose)
+        turn, state = to_goal[:3, :3], mover.body.state
+        distance = math.dist(state[POSITION], pose[:3, 3])
+        lasting = _spread(
+            ray,
+            math.hypot(BEHIND_ERROR * mover.size[0], LASTING_ERROR * distance),
+            LASTING_CENTRE_ERROR * mover.size[1:],
+        )
+        covariance = (
+            mover.body.covariance[POSITION, POSITION] + pose[:3, :3] @ lasting @ pose[:3, :3].T
+        )
+        return replace(
+            track,
+            place=place,
+            position=turn @ state[POSITION] + to_goal[:3, 3],
+            velocity=turn @ state[VELOCITY],
+            size=mover.size.copy(),
+            covariance=turn @ covariance @ turn.T,
+        )
+
+    def _measured(
+        self,
+        mover: Mover | None,
+        track: TrackReport,
+        motion: EgoMotion,
+        ray: np.ndarray,
+        found: Range,
+        sides: np.ndarray,
+    ) -> Mover:
+        pose, seconds = self._odometer.pose, motion.now.seconds
+        turn, size = pose[:3, :3], np.array([sides.min(), *sides])
+        if mover and track.state.update:
+            mover.size += SIZE_RATE * (size - mover.size)
+        size = mover.size if mover else size
+        centre = turn @ ray * (found.distance + BEHIND * size[0]) + pose[:3, 3]
+        # A box that the frame's edge cuts has its centre elsewhere than its target has.
+        is_cut = track.box.inset(-2).clipped(*motion.now.observation.frame.size) != track.box.inset(
+            -2
+        )
+        doubt = 1 if track.state.update and not is_cut else 3
+        noise = turn @ _spread(ray, doubt * found.deviation, doubt * CENTRE_ERROR * sides) @ turn.T
+        if mover:
+            mover.astray = (mover.astray + 1) * (
+                mover.body.update(POSITION, centre, noise) > ASTRAY
+            )
+        if not mover or mover.astray >= MOST_ASTRAY:
+            mover = Mover(Body(seconds, centre, noise), size, seconds)
+        mover.measured_at = seconds
+        if motion.step and (points := measure_shift(motion, track.box, found.distance)):
+            present, earlier = (
+                p @ at[:3, :3].T + at[:3, 3]
+                for p, at in zip(points, (pose, self._before), strict=True)
+            )
+            elapsed = seconds - motion.step.earlier.seconds
+            velocities = (present - earlier) @ turn / elapsed
+            velocity = np.median(velocities, axis=0)
+            # Neighbouring cells err alike, so their number helps little.
+            scatter = 0.6 * np.median(abs(velocities - velocity), axis=0) + 0.05 * np.linalg.norm(
+                velocity
+            )
+            least = FLOW_ERROR * found.distance / motion.now.guessed_focal / elapsed
+            noise = np.diag(scatter**2 + least**2) + _spread(
+                ray, 0.005 * found.distance / elapsed, np.zeros(2)
+            )
+            mover.body.update(VELOCITY, turn @ velocity, turn @ noise @ turn.T)
+        return mover

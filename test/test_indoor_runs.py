@@ -1,0 +1,101 @@
+"""Positions and velocities on rendered indoor runs, with noisy depth and drifting odometry."""
+
+import itertools
+
+import numpy as np
+import pytest
+from scipy.stats import chi2
+
+from movdet_ros import Pipeline
+from movdet_ros.core.boxes import overlaps
+from movdet_ros.core.camera import Camera
+from movdet_ros.evaluation.mot_metrics import MATCH
+from movdet_ros.media.rendering.palette import Palette
+from movdet_ros.media.rendering.parts import placed
+from movdet_ros.media.rendering.stage import Lens
+from movdet_ros.media.rendering.textures import Textures
+from movdet_ros.tracking.association import assign
+from training.scenes import TrainingScene
+from training.sensors import ColourSensor, DepthSensor
+
+RUNS, RATE, REACH = 16, 15, 8.0
+TIMES = np.arange(-1.5, 1.5, 1 / RATE)
+UNTRAINED_SEED = 4711
+
+
+def indoor_scenes():
+    rng = np.random.default_rng(UNTRAINED_SEED)
+    textures = Textures(rng, 3)
+    for index in itertools.count():
+        palette = Palette(np.random.default_rng((UNTRAINED_SEED, index)), textures)
+        scene = TrainingScene(palette)
+        if scene.place == "hall" and scene.shoot.kind == "walk" and scene.shoot.distance < REACH:
+            yield palette, scene
+
+
+def run(palette, scene):
+    """Yields each frame's tracks, and its movers as (box, counts, position, velocity) in odom."""
+    shoot, pipeline = scene.shoot, Pipeline()
+    shoot.distortion = 0.0
+    colour, sensor = ColourSensor(palette, is_crisp=True), DepthSensor(palette, REACH)
+    slip = palette.rng.normal(0, 0.01, 3)
+    for seconds in TIMES:
+        pose, lens, late = shoot.pose(seconds), shoot.lens(seconds), seconds + sensor.delay
+        rendering = scene.stage.render(seconds, pose, lens)
+        image = colour.expose(rendering.image, seconds, shoot.sweep(seconds) * lens.focal, None, 1)
+        half = Lens(lens.width // 2, lens.height // 2, lens.focal / 2)
+        depth = sensor.measure(scene.stage.depth(late, shoot.pose(late), half))
+        drift = placed((*slip[:2] * seconds, 0), slip[2] * seconds)
+        result = pipeline.process(image, seconds + 10, depth, Camera(lens.matrix), drift @ pose)
+        movers = []
+        for mover, (box, visible) in zip(scene.movers, rendering.sightings, strict=False):
+            centre, velocity = mover.centre(seconds), mover.velocity(seconds)
+            is_near = np.linalg.norm(centre - pose[:3, 3]) < REACH
+            counts = is_near and visible > 0.5 and np.linalg.norm(velocity) > 0.1
+            if visible:
+                movers.append((box, counts, (drift @ (*centre, 1))[:3], drift[:3, :3] @ velocity))
+        yield result.tracks, movers
+
+
+@pytest.fixture(scope="module")
+def scores():
+    wanted, false, matched = 0, 0, []
+    for palette, scene in itertools.islice(indoor_scenes(), RUNS):
+        for tracks, movers in run(palette, scene):
+            overlap = overlaps([mover[0] for mover in movers], [track.box for track in tracks])
+            pairs = assign(overlap, MATCH)
+            wanted += sum(mover[1] for mover in movers)
+            matched += [(tracks[c], *movers[r][2:]) for r, c in pairs.items() if movers[r][1]]
+            # A track that belongs to a far or mostly hidden mover counts neither way.
+            false += sum(
+                col not in pairs.values()
+                and (not overlap[:, col].any() or movers[overlap[:, col].argmax()][1])
+                for col in range(len(tracks))
+            )
+    located = [row for row in matched if row[0].position is not None]
+    misses = [(track.position - true, track.covariance) for track, true, _ in located]
+    scores = {
+        "f1": 2 * len(matched) / (wanted + len(matched) + false),
+        "located": len(located) / len(matched),
+        "velocity": np.median([np.linalg.norm(t.velocity - true) for t, _, true in located]),
+        "inside": np.mean([m @ np.linalg.solve(c, m) < chi2.ppf(0.95, 3) for m, c in misses]),
+    }
+    print(scores)
+    return scores
+
+
+@pytest.mark.xfail(reason="not reached: F1 is about 0.72")
+def test_four_in_five_movers_within_reach_are_found(scores):
+    assert scores["f1"] >= 0.8
+
+
+def test_most_movers_are_found_and_those_have_a_position(scores):
+    assert scores["f1"] >= 0.7 and scores["located"] > 0.9
+
+
+def test_their_velocities_are_right(scores):
+    assert scores["velocity"] <= 0.2
+
+
+def test_the_covariance_tells_the_error(scores):
+    assert 0.85 <= scores["inside"] <= 0.99

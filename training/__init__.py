@@ -1,0 +1,1 @@
+"""Makes the detector's weights from rendered scenes. It is not installed with the package."""

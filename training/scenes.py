@@ -1,0 +1,326 @@
+"""A seeded training scene. Whatever can move also occurs standing, so that looks never decide."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from movdet_ros.media.rendering import creatures, things
+from movdet_ros.media.rendering.palette import Palette
+from movdet_ros.media.rendering.parts import BLOCK, ROUND, Figure, placed, turned
+from movdet_ros.media.rendering.stage import Actor, Stage
+from training.cameras import HEIGHT, WIDTH, Shoot, Wobble, random_shoot
+from training.sets import SUNNY_AMBIENT, Set, random_set
+
+
+@dataclass(frozen=True)
+class Species:
+    """`speeds` are in metres a second, and `cycle` in metres travelled per cycle."""
+
+    make: Callable[..., Figure]
+    speeds: tuple[float, float]
+    cycle: float
+    sizes: tuple[float, float] = (1, 1)
+    walks: bool = False
+    floats: float = 0.0
+
+
+SPECIES = {
+    "person": Species(creatures.person, (0.5, 2.0), 1.4, (0.85, 1.05), True, 0.02),
+    "runner": Species(creatures.person, (2, 5), 2.4, walks=True, floats=0.25),
+    "porter": Species(creatures.porter, (0.5, 1.6), 1.3, walks=True),
+    "animal": Species(creatures.animal, (0.25, 4), 1.3, (0.45, 1.6), True),
+    "rider": Species(creatures.rider, (1, 6), 2.2, walks=True),
+    "bird": Species(creatures.bird, (0.7, 5), 1.0, (0.5, 2), True, 1),
+    "car": Species(things.car, (1, 15), 2.0),
+    "cycle": Species(things.cycle, (1.5, 9), 3.0, floats=0.06),
+    "boat": Species(things.boat, (0.3, 6), 3.0),
+    "crate": Species(things.crate, (0.15, 4), 1.0, (0.4, 2), floats=0.45),
+    "contraption": Species(things.contraption, (0.2, 3), 1.0, (0.5, 2), floats=0.35),
+    "furniture": Species(things.furniture, (0.2, 1.5), 1.0),
+}
+ANYTHING = {"person": 3, "runner": 1, "porter": 0.3, "animal": 2, "rider": 0.4, "bird": 0.4}
+ANYTHING |= {
+    "car": 2.5,
+    "cycle": 1.5,
+    "boat": 0.2,
+    "crate": 2.5,
+    "contraption": 2,
+    "furniture": 0.2,
+}
+CASTS: dict[str, dict[str, float]] = {
+    "street": {"person": 4, "runner": 0.2, "car": 4, "cycle": 2, "crate": 0.7, "contraption": 0.5},
+    "hall": {
+        "person": 8,
+        "porter": 0.3,
+        "animal": 0.3,
+        "crate": 1.5,
+        "contraption": 1,
+        "furniture": 0.4,
+    },
+    "field": ANYTHING,
+    "water": {"boat": 5, "crate": 1, "contraption": 1, "bird": 0.5},
+}
+PROPS = {
+    "street": (things.post, things.post, things.plant, things.plant, things.fence, things.crate),
+    "hall": (things.post, things.furniture, things.crate, things.contraption, things.fence),
+    "field": (things.plant, things.plant, things.plant, things.post, things.fence, things.crate),
+    "water": (things.post, things.plant),
+}
+
+
+class TrainingScene:
+    """The stage's first actors are the `movers`. Those after them sway, or ride on the camera.
+
+    Times lie around 0. `stops` holds the time at which each mover comes to rest. A busy scene has
+    many small movers that go side by side, or a fast drive close to parked cars.
+    """
+
+    def __init__(self, palette: Palette, is_busy: bool = False, is_sunny: bool = False) -> None:
+        self._palette, self.shoot, self._is_busy = palette, random_shoot(palette, is_busy), is_busy
+        self._set: Set = random_set(palette, self.shoot, is_sunny)
+        self.place = self._set.kind
+        self.movers: list[Actor] = []
+        self.stops: list[float] = []
+        self._others: list[Actor] = []
+        self._taken: list[tuple[np.ndarray, float]] = []
+        self._populate()
+        if palette.chance(0.1) and self.shoot.kind != "fixed":
+            self._others.append(_own_body(palette, self.shoot))
+        scenery, light, mirror = self._set.scenery, self._set.light, self._set.mirror
+        self.stage = Stage(scenery, self.movers + self._others, palette.textures, light, mirror)
+
+    def _populate(self) -> None:
+        palette, rng, shoot, kind = self._palette, self._palette.rng, self.shoot, self.place
+        is_varied = kind != "water" and (shoot.kind == "follow" or palette.chance(0.15))
+        cast = ANYTHING if is_varied else CASTS[kind]
+        if shoot.kind == "walk" and palette.chance(0.35):
+            cast = {"person": 1}
+        if palette.chance(0.25):
+            cast = {self._choose(cast): 1}
+        count = round(palette.between(1.5, 18 if shoot.kind == "walk" else 10))
+        if shoot.kind in ("follow", "hand"):
+            count = rng.choice([1, 1, 1, 2, 4])
+        elif shoot.kind in ("fixed", "fly") and shoot.focal < 14 * shoot.distance:
+            count *= rng.choice([1, 1, 2, 6])
+        count *= shoot.kind == "follow" or palette.chance(0.6 if shoot.kind == "hand" else 0.92)
+        if self._is_busy and shoot.kind != "drive":
+            count = rng.integers(4, 12)
+            cast = (
+                {"car": 1}
+                if self._set.light.ambient < SUNNY_AMBIENT and palette.chance(0.4)
+                else cast
+            )
+            cast = {"person": 1} if kind != "water" and palette.chance(0.4) else cast
+        has_cards = shoot.kind in ("fixed", "pan") and palette.chance(0.2)
+        for index in range(count * (rng.choice([1, 1, 1, 5]) if has_cards else 1)):
+            if has_cards:
+                self._add_card(90 / (1 + index) ** 0.5)
+                continue
+            self._add_mover(self._choose(cast), is_followed=index == 0 and shoot.kind == "follow")
+        if shoot.kind == "hand" or (kind == "hall" and palette.chance(0.3)):
+            for _ in range(rng.integers(4, 16)):
+                self._add_still(
+                    PROPS["hall"][rng.choice(len(PROPS["hall"]))](palette).scaled(
+                        palette.between(0.3, 1.2)
+                    )
+                )
+        for _ in range(rng.integers(0, 6)):
+            self._add_still(self._figure(SPECIES[self._choose(cast)], 0.35 * palette.chance(0.4)))
+        if kind == "street" and palette.chance(0.7):
+            self._park_cars()
+        wind = palette.between(0.15, 1.5) * palette.chance(0.5)
+        for _ in range(rng.integers(1, 5 if kind == "water" else 16)):
+            make = PROPS[kind][rng.integers(len(PROPS[kind]))]
+            self._add_still(make(palette), wind * (make is things.plant), aside=palette.chance(0.6))
+
+    def _choose(self, cast: dict[str, float]) -> str:
+        shares = np.array(list(cast.values()))
+        return str(self._palette.rng.choice(list(cast), p=shares / shares.sum()))
+
+    def _figure(self, species: Species, stride: float) -> Figure:
+        figure = species.make(self._palette, *[stride] * species.walks)
+        return figure.scaled(self._palette.between(*species.sizes))
+
+    def _spot(
+        self, radius: float, spread: float = 0.55, aside: bool = False, screens: bool = True
+    ) -> np.ndarray | None:
+        """A free place on the ground, in or near the view, and out of the camera's way."""
+        rng, shoot, (right, left) = self._palette.rng, self.shoot, self._set.sides
+        for _ in range(12):
+            pixel = rng.uniform(-1, 1, 2) * (WIDTH, HEIGHT) * min(spread, 0.55)
+            ray = shoot.pose(0)[:3, :3] @ (*pixel / shoot.focal, 1)
+            if shoot.height > 2.5 and ray[2] < -0.06:
+                spot = ray[:2] * shoot.height / -ray[2]
+            else:
+                distance = shoot.distance * max(radius, 1) ** 0.7 * math.exp(rng.normal(0, spread))
+                spot = ray[:2] / np.hypot(*ray[:2]) * distance
+            if aside and left < 100:
+                spot[1] = rng.choice([right + rng.uniform(0, 1.5), left - rng.uniform(0, 1.5)])
+            course = np.outer(np.linspace(-0.5, 0.6, 6), shoot.velocity[:2])
+            is_clear = shoot.height > 4 or np.hypot(*(course - spot).T).min() > radius + 0.3
+            is_free = all(math.dist(spot, at) > 0.7 * (radius + other) for at, other in self._taken)
+            # What is large and near would hide all that the camera is pointed at.
+            distance = math.hypot(*spot, shoot.height - 1)
+            is_wide = radius * shoot.focal / distance > (0.3 if screens else 0.07) * WIDTH
+            is_clear &= not (is_wide and distance < shoot.distance and shoot.kind != "hand")
+            if right <= spot[1] <= left and is_clear and is_free:
+                self._taken.append((spot, radius))
+                return spot
+        return None
+
+    def _heading(self) -> float:
+        palette = self._palette
+        if self._set.kind in ("street", "hall") and palette.chance(0.7):
+            return math.pi * palette.chance(0.5) + palette.rng.normal(0, 0.08)
+        return palette.heading()
+
+    def _add_still(self, figure: Figure, wind: float = 0.0, aside: bool = False) -> None:
+        if (
+            spot := self._spot(figure.size()[:2].mean() / 2, 0.7, aside, self._palette.chance(0.2))
+        ) is None:
+            return
+        pose = placed((*spot, 0), self._heading())
+        if wind:
+            self._others.append(Actor(figure, lambda _: pose, lambda seconds: wind * seconds))
+        else:
+            self._set.scenery.include(figure, pose)
+
+    def _park_cars(self) -> None:
+        palette, rng, (right, left) = self._palette, self._palette.rng, self._set.sides
+        near = self._is_busy and self.shoot.kind == "drive"
+        lanes = (
+            rng.uniform(2.2, 3.5, 2) * (-1, 1)
+            if near
+            else (min(right + 2, -2.3), max(left - 2, 2.3))
+        )
+        for y in lanes:
+            for x in np.arange(rng.uniform(0, 6), 40, 5.8):
+                is_free = all(math.dist((x, y), at) > 2 + other for at, other in self._taken)
+                is_free &= not self.shoot.stands or math.hypot(x, y) > self.shoot.distance
+                if is_free and palette.chance(0.4):
+                    self._set.scenery.include(
+                        things.car(palette), placed((x, y, 0), math.pi * palette.chance(0.5))
+                    )
+
+    def _add_mover(self, name: str, is_followed: bool) -> None:
+        palette, rng, shoot, species = self._palette, self._palette.rng, self.shoot, SPECIES[name]
+        speed = palette.between(*species.speeds)
+        if name == "person" and palette.chance(0.7):
+            speed = rng.uniform(0.9, 1.6)
+        stride = min(0.2 + 0.14 * speed, 0.9) * rng.uniform(0.8, 1.15) * palette.chance(0.95)
+        figure = self._figure(species, stride)
+        size = figure.size()
+        if shoot.kind == "hand" and not species.walks:
+            figure, size, speed = figure.scaled(0.4), 0.4 * size, 0.3 * speed
+        if (spot := self._spot(size[:2].mean() / 2, 0.2 if is_followed else 0.55)) is None:
+            return
+        heading, bend = self._heading(), rng.normal(0, 0.25) * palette.chance(0.5)
+        if is_followed and palette.chance(0.5):
+            heading = shoot.angles[0] + rng.choice([-1, 1]) * rng.normal(math.pi / 2, 0.4)
+        is_afloat = palette.chance(species.floats)
+        # Within the view, whatever the distance, as a thing that is thrown or flies.
+        lift = (
+            rng.uniform(0.02, 0.35)
+            * HEIGHT
+            * math.hypot(*spot, shoot.height)
+            / shoot.focal
+            * is_afloat
+        )
+        climb, tumble = rng.normal(0, (0.4 * speed, 1)) * is_afloat * (rng.random(2) < 0.5)
+        stop = rng.uniform(-3, 0) if palette.chance(0.06) and not is_followed else math.inf
+        axis, phase = int(rng.integers(3)), rng.random()
+
+        def path(seconds: float) -> np.ndarray:
+            seconds = min(seconds, stop)
+            way = heading + bend * seconds / 2
+            x, y = spot + speed * seconds * np.array([math.cos(way), math.sin(way)])
+            turn = turned(2, heading + bend * seconds) @ turned(axis, tumble * seconds)
+            return placed((x, y, abs(lift + climb * seconds)), turn)
+
+        mover = Actor(
+            figure, path, lambda seconds: phase + speed * min(seconds, stop) / species.cycle
+        )
+        self.movers.append(mover)
+        self.stops.append(stop)
+        if is_followed:
+            self._follow(mover)
+        elif self._is_busy and palette.chance(0.5):
+            self._add_companions(mover, species, stride, speed / species.cycle, stop)
+
+    def _add_companions(
+        self, leader: Actor, species: Species, stride: float, cadence: float, stop: float
+    ) -> None:
+        """They keep its pace, so only their looks and outlines tell them from one large mover."""
+        rng, way = self._palette.rng, self._palette.rng.normal((0, 0), (0.6, 1))
+        way = way / abs(way).max() * (leader.size[:2] * rng.uniform(1, 1.6) + 0.05)
+        for place in (1, -1)[: rng.choice([1, 1, 2])]:
+            beside, rate, phase = (
+                placed((*place * way, 0)),
+                cadence * rng.uniform(0.9, 1.1),
+                rng.random(),
+            )
+            self.movers.append(
+                Actor(
+                    self._figure(species, stride),
+                    lambda t, beside=beside: leader.path(t) @ beside,  # type: ignore[misc]
+                    lambda t, rate=rate, phase=phase: phase + rate * min(t, stop),  # type: ignore[misc]
+                )
+            )
+            self.stops.append(stop)
+
+    def _add_card(self, largest: float) -> None:
+        """A flat thing of up to so many pixels, which slides across the view or hangs in it."""
+        palette, rng, shoot, figure = self._palette, self._palette.rng, self.shoot, Figure()
+        depth = math.hypot(shoot.distance, shoot.height) * rng.uniform(0.1, 0.3)
+        pixel = depth / shoot.focal
+        half = palette.between(5, max(largest, 9)) * np.exp(rng.normal(0, 0.25, 2)) * pixel / 2
+        material = palette.material(half[0] * palette.between(1, 12), colour=palette.colour(0.6))
+        is_round = palette.chance(0.25)
+        figure.add(int(is_round), (0, 0, 0), (*half, pixel), material._replace(glow=0.2), is_round)
+        start = shoot.pose(0) @ placed(
+            (*rng.uniform(-0.5, 0.5, 2) * (WIDTH, HEIGHT) * pixel, depth)
+        )
+        if palette.chance(0.15):
+            self._set.scenery.include(figure, start)
+            return
+        way = rng.choice([0, math.pi, palette.heading()])
+        velocity = np.array([math.cos(way), math.sin(way), 0]) * palette.between(5, 200) * pixel
+        self.movers.append(Actor(figure, lambda seconds: start @ placed(velocity * seconds)))
+        self.stops.append(math.inf)
+
+    def _follow(self, mover: Actor) -> None:
+        """The camera turns after the mover, and perhaps goes with it or around it."""
+        palette, shoot = self._palette, self.shoot
+        keenness, start, velocity = (
+            palette.rng.uniform(0.6, 1.1),
+            mover.centre(0),
+            mover.velocity(0),
+        )
+        shoot.target = lambda seconds: start + keenness * (mover.centre(seconds) - start)
+        if palette.chance(0.35):
+            shoot.velocity = velocity * (1, 1, 0) * palette.rng.uniform(0.4, 1.1)
+        elif palette.chance(0.3):
+            shoot.velocity = (
+                palette.rng.normal(0, (1, 1, 0.1)) * shoot.distance * palette.between(0.01, 0.15)
+            )
+
+
+def _own_body(palette: Palette, shoot: Shoot) -> Actor:
+    """A bonnet, a mast or a gripper at the rim of the view. It may tremble."""
+    rng, figure, depth = palette.rng, Figure(), palette.between(0.2, 0.5)
+    view = depth * np.array([WIDTH, HEIGHT]) / 2 / shoot.focal
+    for _ in range(rng.integers(1, 4)):
+        axis, side = (1, 1) if palette.chance(0.7) else (rng.integers(2), rng.choice([-1, 1]))
+        centre, half = rng.uniform(-0.7, 0.7, 2), np.full(2, palette.between(0.15, 3))
+        centre[axis], half[axis] = side, rng.uniform(0.1, 0.6)
+        material = palette.material(2 * view[0])._replace(
+            glow=0.05, gloss=0.2 * palette.chance(0.3)
+        )
+        solid = ROUND if palette.chance(0.4) else BLOCK
+        figure.add(solid, (*centre * view, depth), (*half * view, 0.02), material, solid)
+    tremor, size = Wobble(palette, 2, 9), palette.between(0.02, 0.4) * palette.chance(0.4)
+    return Actor(figure, lambda t: shoot.pose(t) @ placed(tremor(t) * size * depth / shoot.focal))
