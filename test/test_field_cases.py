@@ -1,5 +1,7 @@
 """Conditions from the field, laid over real video."""
 
+import itertools
+
 import cv2
 import numpy as np
 import pytest
@@ -64,7 +66,6 @@ def test_moving_light_and_corrupt_frames_cost_little(walkers, clean, fault):
     assert f1(map(fault, images, range(FRAMES), truth), truth) > 0.8 * clean > 0.55
 
 
-@pytest.mark.xfail(reason="not reached: F1 is 0.62, against 0.84 on the crop")
 def test_far_people_in_a_wide_view_are_found_as_on_a_crop(walkers):
     images, truth, empty = walkers
     small = [
@@ -77,7 +78,7 @@ def test_far_people_in_a_wide_view_are_found_as_on_a_crop(walkers):
         wide[:288, :384] = image
         return wide
 
-    assert f1(map(widened, small), truth) > 0.8 * f1(small, truth)
+    assert f1(map(widened, small), truth) > 0.9 * f1(small, truth)
 
 
 @pytest.mark.parametrize("rows", [54, 90])
@@ -105,7 +106,6 @@ def test_rain_at_night_gets_no_track(walkers):
     assert not any(tracks_of(map(rainy, range(60)), 15))
 
 
-@pytest.mark.xfail(reason="not reached: about a dozen are confirmed in a second")
 def test_two_hundred_small_movers_fill_max_tracks(walkers):
     scene, rng = cv2.resize(walkers[2], (1280, 720)), np.random.default_rng(0)
     looks = rng.integers(0, 255, (200, 3, 3, 3), np.uint8).repeat(8, axis=1).repeat(8, axis=2)
@@ -121,6 +121,7 @@ def test_two_hundred_small_movers_fill_max_tracks(walkers):
     assert len(tracks_of(map(view, range(25)), 25)[-1]) >= 45
 
 
-@pytest.mark.xfail(reason="not reached: no track is confirmed")
-def test_one_frame_in_two_seconds_still_gives_tracks(walkers):
-    assert any(tracks_of(walkers[0][::14], 0.5))
+def test_one_frame_in_two_seconds_still_gives_tracks(data):
+    (sequence,) = find_mot_sequences(data / "multi/PETS09-S2L1")
+    shots = itertools.islice(sequence.footage.shots(), 0, 40 * 14, 14)
+    assert sum(map(bool, tracks_of((shot.image for shot in shots), 0.5))) > 20

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from movdet_ros.core.analysis import Analysis
-from movdet_ros.core.boxes import Detection
+from movdet_ros.core.boxes import Box, Detection
 from movdet_ros.core.errors import InputError
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.observation import Observation
@@ -64,17 +64,19 @@ class Detector(ABC):
         self, found: Iterable[Detection], frame: Frame, working: tuple[int, int]
     ) -> list[Detection]:
         """From working pixels to the frame's, without the boxes that the settings rule out."""
-        kept = []
-        for box, score in sorted(found, key=lambda detection: -detection.score):
-            share = box.rescaled(1 / working[0], 1 / working[1]).clipped(1, 1)
-            ignored = math.fsum(share.inside(region) for region in self._ignored) > 0.5
-            if (
-                share.area
-                and self.settings.min_size <= share.side <= self.settings.max_size
-                and not ignored
-            ):
-                kept.append(Detection(share.rescaled(*frame.size), float(score)))
+        shares = (d.at(d.box.rescaled(1 / working[0], 1 / working[1]).clipped(1, 1)) for d in found)
+        kept = [
+            Detection(d.box.rescaled(*frame.size), float(d.score))
+            for d in sorted(shares, key=lambda detection: -detection.score)
+            if self._admits(d.box)
+        ]
         return kept[: self.settings.max_detections]
+
+    def _admits(self, share: Box) -> bool:
+        """For a box in shares of the frame."""
+        is_ignored = math.fsum(share.inside(region) for region in self._ignored) > 0.5
+        fits = self.settings.min_size <= share.side <= self.settings.max_size
+        return share.area > 0 and fits and not is_ignored
 
     def _watched(self, shape: tuple[int, ...]) -> np.ndarray:
         """A map that is false in the regions to ignore."""

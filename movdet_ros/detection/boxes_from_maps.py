@@ -83,7 +83,9 @@ def _voted(
                     weight = score**2 / (abs(reach[cell, side]) + 2)
                     mover[side] += weight * corners[cell, side]
                     weights[side] += weight
-                cells, belief, votes = cells + mask[cell], belief + score**3, votes + score**2
+                # That something moves counts for more than how well its box is known.
+                belief += score**2 * mask[cell] ** 2 * np.sqrt(quality[cell])
+                cells, votes = cells + mask[cell], votes + score**2
                 mover[5] += score**2 * flow[cell, 0]
                 mover[6] += score**2 * flow[cell, 1]
         mover[:4] /= weights

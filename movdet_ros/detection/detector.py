@@ -23,6 +23,7 @@ from movdet_ros.detection.runtime import load_runtime
 from movdet_ros.detection.settings import DetectorSettings
 from movdet_ros.detection.tones import at_tones_of
 from movdet_ros.detection.view import Answer, View, fused
+from movdet_ros.detection.zoom import ZoomChoice
 from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.motion.flow import pulled
 from movdet_ros.motion.plane import carried
@@ -51,28 +52,25 @@ class MotionDetector(Detector):
         self.reset()
 
     def reset(self) -> None:
-        self._views = self._new_views()
-        self.ego_motion = self._views[0].ego_motion
+        self._choice, self._zoom = ZoomChoice(), 1.0
+        self._use(self._new_views())
         self._movers: list[Mover] = []
-        self._mask: np.ndarray | None = None
         self._maps, self._seconds = Analysis([]).maps, 0.0
 
     def analyse(self, observation: Observation) -> Analysis:
+        self._follow_zoom()
         answers = [a for view in self._views for a in view.answers(observation, self.settings)]
         motion, frame = self.ego_motion.latest, observation.frame
         self._carry(motion)
         if motion.step:
             answer = self._steadied(fused(answers), motion)
-            movers = _movers(motion, answer, KNOWN_SCORE)
-            known = overlaps(
-                *([m.detection.box for m in group] for group in (movers, self._movers))
-            )
-            self._movers = [
-                mover
-                for mover, overlap in zip(movers, known, strict=True)
-                if mover.detection.score > NEW_SCORE or overlap.max(initial=0) > KNOWN_OVERLAP
-            ]
+            self._movers = self._kept(_movers(motion, answer, KNOWN_SCORE), frame)
             self._maps = self._maps_of(self._views[0], answer)
+            boxes, elapsed = (
+                [m.detection.box for m in self._movers],
+                observation.seconds - motion.step.earlier.seconds,
+            )
+            self._choice.update(boxes, frame, self.settings.small_mover_zoom, elapsed)
         elif motion.is_key:
             self._movers, self._mask = [], None
         return Analysis(
@@ -88,9 +86,36 @@ class MotionDetector(Detector):
         found = [m.detection for m in _movers(views[0].ego_motion.latest, answer, PAIR_SCORE)]
         return Analysis(self._wanted(found, current, current.size), self._maps_of(views[0], answer))
 
-    def _new_views(self) -> list[View]:
+    def _kept(self, movers: list[Mover], frame: Frame) -> list[Mover]:
+        """Those of the last key frame have a head start, so that neither the least score nor
+        `max_detections` makes boxes come and go."""
+        found = [mover.detection for mover in movers]
+        known = overlaps([d.box for d in found], [m.detection.box for m in self._movers])
+        is_known = known.max(axis=1, initial=0) > KNOWN_OVERLAP
+        merits = np.array([d.score for d in found]) + (NEW_SCORE - KNOWN_SCORE) * is_known
+        return [
+            movers[index]
+            for index in np.argsort(-merits, kind="stable")
+            if merits[index] > NEW_SCORE
+            and self._admits(found[index].box.rescaled(1 / frame.width, 1 / frame.height))
+        ][: self.settings.max_detections]
+
+    def _new_views(self, zoom: float = 1.0) -> list[View]:
         zooms, mirrors = VIEWS[self.settings.preset]
-        return [View(self._runtime, self.settings, zoom, mirrors) for zoom in zooms]
+        return [View(self._runtime, self.settings, zoom * own, mirrors) for own in zooms]
+
+    def _use(self, views: list[View]) -> None:
+        self._views, self.ego_motion = views, views[0].ego_motion
+        self._mask: np.ndarray | None = None
+
+    def _follow_zoom(self) -> None:
+        """The new views start from the last frame, so that no step of the camera is missed."""
+        zooms = self._choice.is_zoomed and self.settings.preset == "default"
+        if (zoom := self.settings.small_mover_zoom if zooms else 1.0) != self._zoom:
+            last, self._zoom = self.ego_motion.latest.now.observation, zoom
+            self._use(self._new_views(zoom))
+            for view in self._views:
+                view.answers(last, self.settings)
 
     def _maps_of(self, view: View, answer: Answer) -> Callable[[], Maps]:
         return partial(maps_for_people, *view.cues, answer.mask * self._watched(answer.mask.shape))

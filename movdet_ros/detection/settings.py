@@ -43,7 +43,10 @@ class DetectorSettings(MotionSettings, ComputeSettings):
     sensitivity: float = setting(0.5, "Higher finds fainter motion, and more false alarms.", 0, 1)
     min_size: float = setting(0.015, "Smallest target: sqrt(box area / frame area).", 0, 1)
     max_size: float = setting(1.0, "Largest target: sqrt(box area / frame area).", 0, 1)
-    max_detections: int = setting(50, "Most boxes per frame.", 1, 200)
+    max_detections: int = setting(100, "Most boxes per frame.", 1, 200)
+    small_mover_zoom: float = setting(
+        1.5, "default's working size grows by this while most movers are tiny; 1: never.", 1, 3
+    )
     background_memory: float = setting(
         20.0, "How long the background model remembers; 0 turns it off.", 0, 3600, "s"
     )

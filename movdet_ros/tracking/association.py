@@ -18,12 +18,14 @@ NEWCOMER = -11.0
 # Log-likelihood per unit of likeness, and the likeness that speaks neither for nor against.
 LOOKS_WEIGHT, NEUTRAL_LIKENESS = 25.0, 0.87
 LEAST_LOOKS = -5.0
+# Logarithms, for a track's present estimate and for that from its last clear view.
+PRIORS = np.array([[0.0], [-1.0]])
 
 
 class Expectation(NamedTuple):
     """Tracks of a lower `rank` choose first. One that was lost needs `least_likeness`."""
 
-    estimate: Estimate
+    estimates: tuple[Estimate, Estimate]
     colours: np.ndarray
     rank: int
     least_likeness: float = 0.0
@@ -45,7 +47,8 @@ def associate(
     if not (expected and found):
         return {}
     alike = likeness(np.array([track.colours for track in expected]), colours)
-    odds = _place_likelihood([track.estimate for track in expected], found, size) - NEWCOMER
+    odds = _place_likelihood([e for track in expected for e in track.estimates], found, size)
+    odds = (odds.reshape(len(expected), 2, -1) + PRIORS).max(axis=1) - NEWCOMER
     odds += np.maximum(LOOKS_WEIGHT * (alike - NEUTRAL_LIKENESS), LEAST_LOOKS)
     odds[alike < np.array([[track.least_likeness] for track in expected])] = 0
     ranks = np.array([track.rank for track in expected])
@@ -54,6 +57,12 @@ def associate(
         pairs |= assign(odds * (ranks == rank)[:, None], 1e-9)
         odds[:, list(pairs.values())] = 0
     return pairs
+
+
+def likeliest(estimates: Sequence[Estimate], found: Box, size: tuple[int, int]) -> Estimate:
+    if estimates[0] is estimates[1]:
+        return estimates[0]
+    return estimates[int((_place_likelihood(estimates, [found], size) + PRIORS).argmax())]
 
 
 def _place_likelihood(

@@ -14,7 +14,8 @@ from movdet_ros.core.boxes import Box
 from movdet_ros.motion.plane import carried
 
 # Standard deviations for the centre and for the sides: at the start, and gained in one second.
-FIRST_SPEED, ACCELERATION, WANDER = (2.0, 0.3), (1.0, 0.3), (0.1, 0.1)
+FIRST_SPEED, ACCELERATION, WANDER = (2.0, 0.3), (0.4, 0.15), (0.1, 0.2)
+BRISK = 1.5  # Box sizes a second. What is faster can also brake and turn harder.
 CAMERA_ERROR = 0.15  # Of the shift that the camera's motion gives a box. Parallax is unknown.
 UNKNOWN_CAMERA = 1.0  # Box sizes a second.
 EDGE = 0.01  # Of the frame.
@@ -95,6 +96,7 @@ class Estimate(NamedTuple):
         """`camera` is the homography from the last frame, or None if it could not be measured."""
         box, axes = self.box, []
         side, fading = box.side, math.exp(-seconds / GROWTH_SECONDS)
+        agility = math.hypot(1, min(math.hypot(*self.velocity) / (BRISK * side), 4))
         for index, value in enumerate(coordinates(box if camera is None else carried(box, camera))):
             axis, kind = self[index], index // 2
             unit = 1 if kind else side
@@ -107,7 +109,7 @@ class Estimate(NamedTuple):
             axes.append(
                 axis.predicted(
                     seconds,
-                    ACCELERATION[kind] * unit,
+                    ACCELERATION[kind] * agility * unit,
                     slip**2 + (WANDER[kind] * unit) ** 2 * seconds,
                 )
             )

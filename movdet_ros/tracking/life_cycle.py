@@ -13,8 +13,8 @@ COAST_SECONDS, COVERED_COAST_SECONDS = 0.15, 0.5
 # An unconfirmed track may miss this long, and has this long beyond `confirm_time` to travel.
 TENTATIVE_GAP, TENTATIVE_SECONDS = 0.15, 3.0
 FEWEST_HITS = 2
-# A detection below the sure score has to persist this many times as long to become a track.
-SURE_SCORE, DOUBTFUL_PATIENCE = 0.73, 10
+# From the sure score down to the doubtful one, the time to become a track grows to this multiple.
+SURE_SCORE, DOUBTFUL_SCORE, DOUBTFUL_PATIENCE = 0.73, 0.6, 10
 # What the first box size of travel adds to the score. Parallax seldom carries a box that far.
 TRAVEL_WORTH = 0.2
 
@@ -25,6 +25,9 @@ class Phase(Enum):
     OCCLUDED = "occluded"
     LOST = "lost"
     ENDED = "ended"
+
+
+FOLLOWED = Phase.TRACKING, Phase.OCCLUDED
 
 
 class Limits(Protocol):
@@ -52,6 +55,7 @@ class Evidence:
     chosen: bool = False
     detected: bool = False
     covered: bool = False
+    is_part: bool = False
     deformed: bool = False
     response: TrackState = TrackState.TRACKING
     holds: bool = False
@@ -68,6 +72,8 @@ def next_phase(phase: Phase, seen: Evidence, limits: Limits) -> tuple[Phase, Rea
         return Phase.ENDED, Reason.STOPPED
     if not seen.in_view:
         return Phase.ENDED, Reason.LEFT_FRAME
+    if seen.is_part and not seen.chosen:
+        return Phase.ENDED, Reason.MERGED
     if phase is Phase.TENTATIVE:
         return _confirmation(seen, limits)
     if not (seen.detected or seen.holds):
@@ -83,7 +89,8 @@ def next_phase(phase: Phase, seen: Evidence, limits: Limits) -> tuple[Phase, Rea
 
 def _confirmation(seen: Evidence, limits: Limits) -> tuple[Phase, Reason]:
     belief = seen.score + TRAVEL_WORTH * min(seen.travel, 1)
-    patience = limits.confirm_time * (1 if belief > SURE_SCORE else DOUBTFUL_PATIENCE)
+    doubt = min(max((SURE_SCORE - belief) / (SURE_SCORE - DOUBTFUL_SCORE), 0), 1)
+    patience = limits.confirm_time * DOUBTFUL_PATIENCE**doubt
     has_persisted = seen.seconds_detected >= patience - 1e-3 and seen.hits >= FEWEST_HITS * (
         patience > 0
     )
@@ -98,7 +105,8 @@ def _confirmation(seen: Evidence, limits: Limits) -> tuple[Phase, Reason]:
 def _unseen(phase: Phase, seen: Evidence, limits: Limits) -> tuple[Phase, Reason]:
     if phase is Phase.LOST and seen.seconds_unseen > limits.lost_time:
         return Phase.ENDED, Reason.NOT_FOUND
-    coast = COVERED_COAST_SECONDS if seen.covered else COAST_SECONDS
+    behind = limits.lost_time if seen.chosen else COVERED_COAST_SECONDS
+    coast = behind if seen.covered else COAST_SECONDS
     reason = Reason.OVERLAP if seen.covered else Reason.NOT_SEEN
     return (
         Phase.LOST if phase is Phase.LOST or seen.seconds_unseen > coast else Phase.OCCLUDED,

@@ -11,10 +11,12 @@ from movdet_ros.core.reports import PipelineResult, Place, TrackId, TrackReport
 from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.motion.odometer import Odometer
 from movdet_ros.tracking.body import POSITION, VELOCITY, Body
+from movdet_ros.tracking.kalman import EDGE
 from movdet_ros.tracking.ranging import FLOW_ERROR, Range, measure_range, measure_shift
 
 # Of the box's sides: in one frame, and for good, since a part of the mover may be out of sight.
 CENTRE_ERROR, LASTING_CENTRE_ERROR = 0.1, 0.16
+CUT_ERROR = 0.25  # More of that, on an axis where the mover goes on beyond the frame.
 # How far the centre lies behind the surface, and the doubt of that, in the box's shorter side.
 BEHIND, BEHIND_ERROR = 0.3, 0.35
 LASTING_ERROR = 0.025  # Of the distance: what no filter averages away.
@@ -38,6 +40,12 @@ class Mover:
 def _spread(ray: np.ndarray, along: float, across: np.ndarray) -> np.ndarray:
     """A covariance in the optical frame, from deviations in depth and in x and y."""
     return along**2 * np.outer(ray, ray) + np.diag([across[0] ** 2, across[1] ** 2, 0])
+
+
+def _cut_sides(box: Box, size: tuple[int, int]) -> np.ndarray:
+    """For x and y: whether the frame's edge cuts the box, so that its centre is not the mover's."""
+    start, margin = np.array(box[:2]), EDGE * np.array(size)
+    return np.asarray((start < margin) | (start + box[2:] > size - margin))
 
 
 class Locator:
@@ -104,7 +112,7 @@ class Locator:
         lasting = _spread(
             ray,
             math.hypot(BEHIND_ERROR * mover.size[0], LASTING_ERROR * distance),
-            LASTING_CENTRE_ERROR * mover.size[1:],
+            (LASTING_CENTRE_ERROR + CUT_ERROR * _cut_sides(box, seen.frame.size)) * mover.size[1:],
         )
         covariance = (
             mover.body.covariance[POSITION, POSITION] + pose[:3, :3] @ lasting @ pose[:3, :3].T
@@ -133,10 +141,7 @@ class Locator:
             mover.size += SIZE_RATE * (size - mover.size)
         size = mover.size if mover else size
         centre = turn @ ray * (found.distance + BEHIND * size[0]) + pose[:3, 3]
-        # A box that the frame's edge cuts has its centre elsewhere than its target has.
-        is_cut = track.box.inset(-2).clipped(*motion.now.observation.frame.size) != track.box.inset(
-            -2
-        )
+        is_cut = _cut_sides(track.box, motion.now.observation.frame.size).any()
         doubt = 1 if track.state.update and not is_cut else 3
         noise = turn @ _spread(ray, doubt * found.deviation, doubt * CENTRE_ERROR * sides) @ turn.T
         if mover:

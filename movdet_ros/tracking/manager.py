@@ -21,18 +21,18 @@ from movdet_ros.tracking.association import associate
 from movdet_ros.tracking.factory import build_tracker
 from movdet_ros.tracking.filters.cnn_windows import compute_together
 from movdet_ros.tracking.hold import Hold
-from movdet_ros.tracking.life_cycle import Phase, next_phase
+from movdet_ros.tracking.life_cycle import FOLLOWED, Phase, next_phase
 from movdet_ros.tracking.locator import Locator
 from movdet_ros.tracking.manager_settings import ManagerSettings
+from movdet_ros.tracking.neighbours import are_covered, find_parts
 from movdet_ros.tracking.timeline import Moment, Timeline
 from movdet_ros.tracking.track import Track
 from movdet_ros.tracking.track_ids import TrackIds, as_id
 
 MOST_DETECTIONS, MOST_FOLLOWED = 200, 400
-# Shares of a box: behind a neighbour, within a neighbour's detection, and a mere piece of a track.
-COVERED, SHARED, PIECE = 0.35, 0.6, 0.85
+# Shares of a box: within a neighbour's detection, and a mere piece of a track.
+SHARED, PIECE = 0.6, 0.85
 SAME_TARGET = 0.5  # IoU.
-FOLLOWED = Phase.TRACKING, Phase.OCCLUDED
 
 
 class TrackManager:
@@ -68,7 +68,8 @@ class TrackManager:
         self._now = now = self._timeline.add(motion, self.settings.buffer_time)
         for track in self._tracks:
             track.predict(now, self._timeline.oldest)
-        self._find_covered()
+        for track, covered in zip(self._tracks, are_covered(self._tracks), strict=True):
+            track.covered = covered
         searching = [track for track in self._tracks if self._needs_search(track, now)]
         orders = [order for t in searching if t.hold for order in t.hold.tracker.orders(t.box)]
         compute_together(now.frame, orders)
@@ -83,8 +84,11 @@ class TrackManager:
             return PipelineResult([], [], [])
         if detections is not None:
             self.observe(detections, now.seconds)
+        parts = find_parts(self._tracks, self._answered_at)
         for track in self._tracks:
-            seen = track.evidence(now, self._answered_at, unaided=self._is_unaided(now))
+            seen = track.evidence(
+                now, self._answered_at, unaided=self._is_unaided(now), is_part=track in parts
+            )
             track.enter(*next_phase(track.phase, seen, self.settings))
         self._tracks = [track for track in self._tracks if track.phase is not Phase.ENDED]
         self._choose_reported()
@@ -119,7 +123,7 @@ class TrackManager:
             list(expected),
             associate(list(expected.values()), boxes, colours, frame.size),
         )
-        places = [expectation.estimate.box for expectation in expected.values()]
+        places = [expectation.estimates[0].box for expectation in expected.values()]
         followed = [row for row, track in enumerate(tracks) if track.phase in FOLLOWED]
         missed = shares_inside([places[row] for row in followed if row not in pairs], boxes)
         for row, col in pairs.items():
@@ -201,23 +205,6 @@ class TrackManager:
         if track.phase is Phase.LOST:
             return now.is_key or track.chosen or self._is_unaided(now)
         return now.is_key or track.chosen or not self._was_detected(track, now)
-
-    def _find_covered(self) -> None:
-        """A track is covered by one of about its size or larger that reaches lower, and so is
-        nearer. Where the two reach equally low, either may be in front."""
-        others = [track.box for track in self._tracks if track.phase in FOLLOWED]
-        if not others:
-            for track in self._tracks:
-                track.covered = False
-            return
-        own, theirs = np.array([track.box for track in self._tracks]), np.array(others)
-        inside = shares_inside(own, theirs)
-        is_nearer = theirs[:, 1] + theirs[:, 3] > (own[:, 1] + 0.9 * own[:, 3])[:, None]
-        is_other = (own[:, None] != theirs).any(axis=2)
-        for track, shares in zip(self._tracks, inside * is_nearer * is_other, strict=True):
-            # A user may have boxed a part of what moves, such as a face.
-            is_whole = theirs[:, 2:].prod(axis=1) > 3 * track.box.area if track.chosen else False
-            track.covered = bool(((shares > COVERED) & ~np.asarray(is_whole)).any())
 
     def _choose_reported(self) -> None:
         """Users' choices come first, then those that are reported already, then the best scores."""

@@ -25,7 +25,7 @@ class ManagerSettings(TrackerSettings):
     )
     min_score: float = setting(0.0, "Detections below this score are ignored.", 0, 1)
     confirm_time: float = setting(
-        0.075, "How long motion must persist; twice that at scores up to 0.5.", 0, 10, "s"
+        0.075, "How long motion must persist; up to ten times that at low scores.", 0, 10, "s"
     )
     confirm_travel: float = setting(
         0.06, "How far, in its own sizes, a target must travel first; 0 admits still ones.", 0, 10

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,31 +13,44 @@ from movdet_ros.core.reports import TrackId, TrackReport
 from movdet_ros.core.state import Reason, TrackState
 from movdet_ros.motion.plane import carried
 from movdet_ros.tracking.appearance import likeness, signature
-from movdet_ros.tracking.association import DETECTION_ERROR, Expectation
+from movdet_ros.tracking.association import DETECTION_ERROR, Expectation, likeliest
 from movdet_ros.tracking.hold import Hold
 from movdet_ros.tracking.kalman import Estimate
-from movdet_ros.tracking.life_cycle import Evidence, Phase
+from movdet_ros.tracking.life_cycle import DOUBTFUL_SCORE, Evidence, Phase
 from movdet_ros.tracking.timeline import Moment
 
 # Of the box's sides: beside detections, and on its own.
 FILTER_ERROR, LONE_FILTER_ERROR = 0.08, 0.02
 MOTION_GATE = 13.8  # Chi-squared with two degrees of freedom, at 99.9%.
 ALIKE = 0.8
-COLOUR_SECONDS, RELEARN_SECONDS = 1.0, 0.3
+COLOUR_SECONDS, SCORE_SECONDS, RELEARN_SECONDS = 1.0, 0.25, 0.3
 LEAST_IN_VIEW = 0.35
-VANISHING_SECONDS = 1.5
+VANISHING_SECONDS = 1.5  # A new shape that lasts this long is the target's own.
+# A view is not clear if width or height has changed by more than these logarithms.
+RESHAPED = 0.4, 0.2
+YOUNG_HITS = 4
 # A filter holds a target that has stopped once it has been detected this well and has come this
 # far, in seconds at full score and in box sizes. Until then it holds it for as long as it was seen.
 PROVEN_CREDIT, PROVEN_JOURNEY = 0.35, 0.7
-DOUBTFUL_SCORE = 0.6  # It earns no credit.
 RANKS = {Phase.TRACKING: 0, Phase.OCCLUDED: 0, Phase.LOST: 1, Phase.TENTATIVE: 2}
 
 
 class Step(NamedTuple):
-    """The estimate in one frame, and the filter's box if that went into it."""
+    """The estimate in one frame, and the filter's box if that went into it.
+
+    `clear` goes on from the last clear view alone. Scenery or a neighbour that hides a part of the
+    target drags the estimate off, and then the target reappears where `clear` expects it.
+    """
 
     estimate: Estimate
+    clear: Estimate
     found: Box | None = None
+
+    def predicted(self, moment: Moment) -> Step:
+        estimate = self.estimate.predicted(moment.elapsed, moment.camera)
+        if self.clear is self.estimate:
+            return Step(estimate, estimate)
+        return Step(estimate, self.clear.predicted(moment.elapsed, moment.camera))
 
 
 class Track:
@@ -49,6 +62,7 @@ class Track:
         self.hold: Hold | None = None
         self.phase, self.reason = Phase.TENTATIVE, Reason.DETECTED
         self.score, self.class_id = start.score, start.class_id
+        self._mean_score = start.score
         self.chosen = self.dismissed = self.covered = False
         self._colours = signature(moments[0].frame, start.box)
         self._origin = self._detection = start.box
@@ -56,22 +70,31 @@ class Track:
             0
         ].seconds
         self._hits, self._credit, self._is_believed = 1, 0.0, False
-        self._steps = {moments[0].seconds: Step(Estimate.at(start.box, DETECTION_ERROR))}
+        first, self._clear_at = Estimate.at(start.box, DETECTION_ERROR), self._last_seen
+        self._steps = {moments[0].seconds: Step(first, first)}
         self._replay(moments)
-        self._whole, self._whole_at = self._now, self._last_seen
 
     @property
     def box(self) -> Box:
         return self._now.box
 
+    @property
+    def velocity(self) -> tuple[float, float]:
+        return self._now.velocity
+
+    @property
+    def _now(self) -> Estimate:
+        return self._steps[self._seconds].estimate
+
+    def _amend(self, **changes: Any) -> None:
+        self._steps[self._seconds] = self._steps[self._seconds]._replace(**changes)
+
     def box_at(self, seconds: float) -> Box | None:
         return self._steps[seconds].estimate.box if seconds in self._steps else None
 
     def predict(self, moment: Moment, keep_from: float) -> None:
-        whole = None if self._whole is self._now else self._whole
-        self._now: Estimate = self._now.predicted(moment.elapsed, moment.camera)
-        self._whole = whole.predicted(moment.elapsed, moment.camera) if whole else self._now
-        self._steps[moment.seconds] = Step(self._now)
+        self._steps[moment.seconds] = self._steps[self._seconds].predicted(moment)
+        self._seconds: float = moment.seconds
         while (oldest := next(iter(self._steps))) < keep_from:
             del self._steps[oldest]
         if self.phase is Phase.TENTATIVE and moment.camera is not None:
@@ -95,23 +118,18 @@ class Track:
             self._is_believed = bool(is_alike and found.state.update and not self.covered)
         if self._is_believed:
             is_sure = found.state.update and not (self.covered or is_detected)
-            if not is_near:
-                self._now = Estimate.at(found.box, FILTER_ERROR)
-            error = (
-                LONE_FILTER_ERROR
-                if is_sure
-                else FILTER_ERROR * (1 if found.state.update and not self.covered else 3)
-            )
-            self._now = self._now.updated(
-                found.box, error, resize=self.hold.tracker.resizes and is_sure
-            )
-            self._steps[moment.seconds] = Step(self._now, found.box)
+            before = self._now if is_near else Estimate.at(found.box, FILTER_ERROR)
+            is_clear = found.state.update and not self.covered
+            error = LONE_FILTER_ERROR if is_sure else FILTER_ERROR * (1 if is_clear else 3)
+            resize = self.hold.tracker.resizes and is_sure
+            self._amend(estimate=before.updated(found.box, error, resize=resize), found=found.box)
 
     def expectation(self, seconds: float) -> Expectation | None:
         if seconds not in self._steps:
             return None
         least = ALIKE if self.phase is Phase.LOST else 0.0
-        return Expectation(self._steps[seconds].estimate, self._colours, RANKS[self.phase], least)
+        estimate, clear, _ = self._steps[seconds]
+        return Expectation((estimate, clear), self._colours, RANKS[self.phase], least)
 
     def observe(
         self, moments: Sequence[Moment], found: Detection, colours: np.ndarray, *, is_shared: bool
@@ -119,14 +137,25 @@ class Track:
         """A detection in the first of the moments. One that `is_shared` holds a neighbour too."""
         then = moments[0]
         interval, step = min(then.seconds - self.last_detected, 0.2), self._steps[then.seconds]
-        error = DETECTION_ERROR * (3 if is_shared else 1)
-        estimate, whole = step.estimate.completed(found.box, then.frame.size)
-        self._steps[then.seconds] = step._replace(estimate=estimate.updated(whole, error))
+        before = likeliest(step[:2], found.box, then.frame.size)
+        estimate, whole = before.completed(found.box, then.frame.size)
+        estimate = estimate.updated(whole, DETECTION_ERROR * (3 if is_shared else 1))
+        is_clear = not (self.covered or is_shared) and (
+            self._hits < YOUNG_HITS
+            or then.seconds - self._clear_at > VANISHING_SECONDS
+            or not (estimate.is_narrowing or _is_reshaped(whole, step.clear.box))
+        )
+        if is_clear:
+            self._clear_at = then.seconds
+        self._steps[then.seconds] = Step(estimate, estimate if is_clear else step.clear, step.found)
         self._replay(moments)
         self._detection, self.last_detected, self._hits = found.box, then.seconds, self._hits + 1
         self.score, self.class_id = found.score, found.class_id
+        self._mean_score += max(1 - math.exp(-interval / SCORE_SECONDS), 1 / self._hits) * (
+            found.score - self._mean_score
+        )
         self._credit += interval * max(found.score - DOUBTFUL_SCORE, 0) / (1 - DOUBTFUL_SCORE)
-        if self.covered or is_shared:
+        if not is_clear:
             return
         rate = max(1 - math.exp(-interval / COLOUR_SECONDS), 1 / self._hits)
         self._colours += np.float32(rate) * (colours - self._colours)
@@ -141,13 +170,15 @@ class Track:
     def catch_up(self, moments: Sequence[Moment]) -> None:
         """Brings a filter that started in the first of these moments to the last."""
         assert self.hold
-        self._now = self._steps[moments[0].seconds].estimate
+        self._seconds = moments[0].seconds
         for moment in moments[1:]:
             self.predict(moment, -math.inf)
             self.search(moment, is_detected=False, unaided=False)
             self.hold.learn(self.box, self.hold.result.state)
 
-    def evidence(self, now: Moment, answered_at: float, *, unaided: bool) -> Evidence:
+    def evidence(
+        self, now: Moment, answered_at: float, *, unaided: bool, is_part: bool
+    ) -> Evidence:
         """`answered_at` is the time of the last frame that the detector answered."""
         undetected, box = max(answered_at - self.last_detected, 0), self.box
         detected = not (unaided or undetected) and self._hits > self.chosen
@@ -163,6 +194,7 @@ class Track:
             chosen=self.chosen,
             detected=detected,
             covered=self.covered,
+            is_part=is_part,
             deformed=bool(result and result.is_deformed),
             response=result.state if result else TrackState.TRACKING,
             holds=holds,
@@ -172,18 +204,16 @@ class Track:
             seconds_unseen=now.seconds - self._last_seen,
             seconds_detected=self.last_detected - self._first_detected,
             hits=self._hits,
-            score=self.score,
+            score=self._mean_score,
             travel=max(moved, abs(math.log(self._detection.side / self._origin.side))),
         )
 
     def enter(self, phase: Phase, reason: Reason) -> None:
-        # A box that slides behind scenery narrows and slows, though its target does neither.
-        if phase is Phase.LOST and self.phase is not Phase.LOST:
-            if self._last_seen - self._whole_at < VANISHING_SECONDS:
-                self._now = self._whole
-                self._steps[next(reversed(self._steps))] = Step(self._now)
-        elif phase is not Phase.OCCLUDED and not self._now.is_narrowing:
-            self._whole, self._whole_at = self._now, self._last_seen
+        is_recent = self._last_seen - self._clear_at < VANISHING_SECONDS
+        if phase is Phase.LOST and self.phase is not Phase.LOST and is_recent:
+            self._amend(estimate=self._steps[self._seconds].clear)
+        elif phase is Phase.TRACKING and not is_recent:
+            self._amend(clear=self._now)
         if phase is not self.phase:
             self.phase, self.reason = phase, reason
 
@@ -203,7 +233,7 @@ class Track:
             result.deformation if result else None,
             self.reason,
             self.class_id,
-            self._now.velocity,
+            self.velocity,
             self.hold.tracker.thresholds if self.hold else None,
         )
 
@@ -219,10 +249,17 @@ class Track:
 
     def _replay(self, moments: Sequence[Moment]) -> None:
         """After a change in the first of the moments, the later estimates follow from it."""
-        self._now = self._steps[moments[0].seconds].estimate
+        self._seconds = moments[0].seconds
         for moment in moments[1:]:
-            self._now = self._now.predicted(moment.elapsed, moment.camera)
             found = self._steps[moment.seconds].found if moment.seconds in self._steps else None
+            self._steps[moment.seconds] = self._steps[self._seconds].predicted(moment)
+            self._seconds = moment.seconds
             if found:
-                self._now = self._now.updated(found, FILTER_ERROR / 2, resize=False)
-            self._steps[moment.seconds] = Step(self._now, found)
+                estimate = self._now.updated(found, FILTER_ERROR / 2, resize=False)
+                self._amend(estimate=estimate, found=found)
+
+
+def _is_reshaped(box: Box, usual: Box) -> bool:
+    return (
+        abs(math.log(box.w / usual.w)) > RESHAPED[0] or abs(math.log(box.h / usual.h)) > RESHAPED[1]
+    )

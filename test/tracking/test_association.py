@@ -9,7 +9,7 @@ HERE = Box(100, 100, 20, 50)
 
 
 def expecting(box, colours=RED, rank=0, least=0.0, error=0.06):
-    return Expectation(Estimate.at(box, error), colours, rank, least)
+    return Expectation((Estimate.at(box, error),) * 2, colours, rank, least)
 
 
 def pairs(expected, boxes, colours):
