@@ -11,10 +11,13 @@ from movdet_ros.core.frame import Frame
 from movdet_ros.core.settings import Settings, setting
 from movdet_ros.tracking.filters.base import Filter, Match
 
+USUAL_RATE = 0.05
+
 
 @dataclass(frozen=True)
 class DeformationGateSettings(Settings):
     learn_above: float = setting(0.9, "Correlation above which the filter learns.", -1, 1)
+    relative: bool = setting(True, "learn_above is a share of the track's usual correlation.")
     compare: str = setting(
         "responses",
         "What is correlated between the shallow and the deep layer.",
@@ -29,6 +32,7 @@ class DeformationGate:
         self._settings, self._probe = settings, probe
 
     def init(self, frame: Frame, box: Box) -> None:
+        self._latest = self._usual = 0.0
         if self._probe:
             self._probe.init(frame, box)
 
@@ -36,15 +40,23 @@ class DeformationGate:
         layers = (self._probe.locate(frame, match.box) if self._probe else match).layers
         shallow, deep = layers[0], layers[-1]
         if self._settings.compare == "responses":
-            return correlation(shallow.response, deep.response)
-        return correlation(shallow.activation, deep.activation)
+            self._latest = correlation(shallow.response, deep.response)
+        else:
+            self._latest = correlation(shallow.activation, deep.activation)
+        return self._latest
 
     def allows_learning(self, measure: float) -> bool:
-        return measure > self._settings.learn_above
+        level = self._usual if self._settings.relative else 1.0
+        return measure > self._settings.learn_above * level
 
     def learn(self, frame: Frame, box: Box) -> None:
+        self.hold_back(frame, box)
         if self._probe:
             self._probe.learn(frame, box)
+
+    def hold_back(self, frame: Frame, box: Box) -> None:
+        """The usual level follows while the gate is shut too, so that it opens again."""
+        self._usual += (USUAL_RATE if self._usual else 1) * (self._latest - self._usual)
 
 
 def correlation(first: np.ndarray, second: np.ndarray) -> float:

@@ -10,19 +10,14 @@ from threadpoolctl import threadpool_limits
 from movdet_ros.core.settings import setting
 from movdet_ros.networks.compute import ComputeSettings
 from movdet_ros.papers.motion_assist import MotionAssist, MotionAssistSettings
+from movdet_ros.tracking.colour_gate import ColourGate, ColourGateSettings
 from movdet_ros.tracking.deformation_gate import DeformationGate, DeformationGateSettings
 from movdet_ros.tracking.filters.base import Filter
 from movdet_ros.tracking.filters.deep_settings import CcotSettings, HcftSettings
 from movdet_ros.tracking.filters.dsst import Dsst, DsstSettings
 from movdet_ros.tracking.filters.eco import Eco, EcoSettings
 from movdet_ros.tracking.filters.kcf import Kcf, KcfSettings
-from movdet_ros.tracking.occlusion_gate import (
-    Gate,
-    OcclusionGate,
-    OcclusionGateSettings,
-    RelativeGate,
-    RelativeGateSettings,
-)
+from movdet_ros.tracking.occlusion_gate import OcclusionGate, OcclusionGateSettings, Thresholds
 from movdet_ros.tracking.tracker import Tracker
 
 
@@ -39,7 +34,8 @@ class TrackerSettings(ComputeSettings):
     dsst: DsstSettings = DsstSettings()
     hcft: HcftSettings = HcftSettings()
     ccot: CcotSettings = CcotSettings()
-    relative_gate: RelativeGateSettings = RelativeGateSettings()
+    relative_gate: Thresholds = Thresholds()
+    colour_gate: ColourGateSettings = ColourGateSettings()
     occlusion_gate: OcclusionGateSettings = OcclusionGateSettings()
     deformation_gate: DeformationGateSettings = DeformationGateSettings()
     motion_assist: MotionAssistSettings = MotionAssistSettings()
@@ -65,7 +61,7 @@ class TrackerSettings(ComputeSettings):
             "d": ["deformation_gate", "hcft"],
             "m": ["motion_assist"],
         }
-        names = ["eco", "relative_gate"] if name == "default" else [name]
+        names = ["eco", "relative_gate", "colour_gate"] if name == "default" else [name]
         names += [group for part in parts for group in groups[part]]
         names += ["device", "precision"] * self.uses_network
         return [self.tracker, *(getattr(self, group) for group in names)]
@@ -74,20 +70,22 @@ class TrackerSettings(ComputeSettings):
 def build_tracker(settings: TrackerSettings) -> Tracker:
     _use_one_blas_thread()
     name, *parts = settings.tracker.split("-")
-    gate: Gate | None = None
+    appearance, gate = _build_filter(name, settings), None
     if "o" in parts:
         gate = OcclusionGate(settings.occlusion_gate)
     elif name == "default":
-        gate = RelativeGate(settings.relative_gate)
-    deformation = None
+        gate = OcclusionGate(settings.relative_gate)
+    deformation: DeformationGate | ColourGate | None = None
     if "d" in parts:
         probe = None if name == "hcft" else _build_filter("hcft", settings)
         deformation = DeformationGate(settings.deformation_gate, probe)
+    elif name == "default" and isinstance(appearance, Eco):
+        deformation = ColourGate(settings.colour_gate, appearance)
     assist = MotionAssist(settings.motion_assist) if "m" in parts else None
     resizes = (
         settings.eco.scale_gain > 0 if name in ("default", "eco") else name in ("dsst", "ccot")
     )
-    return Tracker(_build_filter(name, settings), gate, deformation, assist, resizes)
+    return Tracker(appearance, gate, deformation, assist, resizes)
 
 
 @cache

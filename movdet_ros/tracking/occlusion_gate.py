@@ -1,112 +1,85 @@
-"""Gates that read occlusion from the peak response: the paper's, and one relative to the track."""
+"""Eq. 8 of the appearance paper: reads occlusion from the filter's peak response."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar
 
 from movdet_ros.core.errors import SettingsError
 from movdet_ros.core.settings import Settings, setting
 from movdet_ros.core.state import TrackState
 
-COMPASS = tuple((math.cos(math.pi * k / 4), math.sin(math.pi * k / 4)) for k in range(8))
 REACH = 0.4  # Between neighbouring windows of the wider search, in windows.
-OPEN_RATE, SHUT_RATE = 0.05, 0.01
-BELIEVED_AFAR = 0.6
+OPEN_RATE = 0.05
 # A filter fits its first frame far better than it will ever fit another.
 FIRST_SHARE = 0.5
 
 
-class Gate(Protocol):
-    def reset(self) -> None: ...
-
-    def judge(self, response: float) -> TrackState: ...
-
-    def thresholds(self) -> tuple[float, float]: ...
-
-    def believes_afar(self, response: float) -> bool:
-        """Whether a match from the wider search is good enough to jump to."""
-
-    def wider_search(self) -> list[tuple[float, float]]:
-        """Where to look as well while the target is lost, in windows from its last place."""
-
-    def record(self, response: float, state: TrackState) -> None: ...
-
-
 @dataclass(frozen=True)
-class OcclusionGateSettings(Settings):
-    learn_above: float = setting(0.3, "Peak response above which the filter learns.", 0, 1)
-    follow_above: float = setting(0.2, "Peak response below which the target is lost.", 0, 1)
+class Thresholds(Settings):
+    SHUT_RATE: ClassVar[float] = 0.01
+    BELIEVED_AFAR: ClassVar[float] = 0.6  # Of the usual response before the target was lost.
+    learn_above: float = setting(0.45, "Share of the usual response needed to learn.", 0, 1)
+    follow_above: float = setting(0.25, "Share of the usual response needed to follow.", 0, 1)
 
     def check(self) -> None:
         if self.follow_above > self.learn_above:
             raise SettingsError("follow_above must not exceed learn_above")
 
-    def state_at(self, level: float) -> TrackState:
-        if level > self.learn_above:
-            return TrackState.TRACKING
-        return TrackState.OCCLUDED if level > self.follow_above else TrackState.LOST
+    def for_track(self, usual: float) -> tuple[float, float]:
+        """The responses needed to learn and to follow."""
+        return usual * self.learn_above, usual * self.follow_above
 
 
 @dataclass(frozen=True)
-class RelativeGateSettings(OcclusionGateSettings):
-    learn_above: float = setting(0.45, "Share of the usual response needed to learn.", 0, 1)
-    follow_above: float = setting(0.25, "Share of the usual response needed to follow.", 0, 1)
+class OcclusionGateSettings(Thresholds):
+    # These thresholds lie nearer to the usual response, and so must the rest.
+    SHUT_RATE: ClassVar[float] = 0.03
+    BELIEVED_AFAR: ClassVar[float] = 0.8
+    learn_above: float = setting(0.3, "Peak response above which the filter learns.", 0, 1)
+    follow_above: float = setting(0.2, "Peak response below which the target is lost.", 0, 1)
+    usual_response: float = setting(
+        0.42, "Each track's responses are scaled to be usually this; 0 takes them literally.", 0, 1
+    )
+
+    def for_track(self, usual: float) -> tuple[float, float]:
+        return super().for_track(usual / self.usual_response if self.usual_response else 1.0)
 
 
 class OcclusionGate:
-    """Eq. 8. A filter's window is fixed, so the wider search is a ring of further windows."""
+    """A filter's scale differs from target to target, so the gate keeps each one's usual response.
 
-    def __init__(self, settings: OcclusionGateSettings) -> None:
-        self._settings = settings
-
-    def reset(self) -> None:
-        """Eq. 8 has no memory."""
-
-    def judge(self, response: float) -> TrackState:
-        return self._settings.state_at(response)
-
-    def thresholds(self) -> tuple[float, float]:
-        return self._settings.learn_above, self._settings.follow_above
-
-    def believes_afar(self, response: float) -> bool:
-        return self.judge(response).update
-
-    def wider_search(self) -> list[tuple[float, float]]:
-        return [(REACH * dx, REACH * dy) for dx, dy in COMPASS]
-
-    def record(self, response: float, state: TrackState) -> None:
-        """Eq. 8 has no memory."""
-
-
-class RelativeGate:
-    """Eq. 8 on the response as a share of the track's usual one, which suits any filter.
-
-    The usual level also sinks while the gate is shut. Otherwise a filter that has stopped
-    learning would never get used to a target whose looks have changed for good.
+    That level also sinks while the gate is shut. Otherwise a filter that has stopped learning
+    would never get used to a target whose looks have changed for good.
     """
 
-    def __init__(self, settings: RelativeGateSettings) -> None:
+    def __init__(self, settings: Thresholds) -> None:
         self._settings = settings
         self.reset()
 
     def reset(self) -> None:
-        self._usual = 0.0
-        self._believed = 0.0
+        self._usual = self._believed = 0.0
         self._missed = 0
 
-    def judge(self, response: float) -> TrackState:
-        return self._settings.state_at(response / self._usual if self._usual > 0 else 1.0)
-
     def thresholds(self) -> tuple[float, float]:
-        return self._usual * self._settings.learn_above, self._usual * self._settings.follow_above
+        return self._settings.for_track(self._usual)
+
+    def judge(self, response: float) -> TrackState:
+        learn, follow = self.thresholds()
+        if response > learn or not learn:
+            return TrackState.TRACKING
+        return TrackState.OCCLUDED if response > follow else TrackState.LOST
 
     def believes_afar(self, response: float) -> bool:
-        return response > BELIEVED_AFAR * self._believed
+        """Whether a match from the wider search is good enough to jump to."""
+        return response > self._settings.BELIEVED_AFAR * self._believed
 
     def wider_search(self) -> list[tuple[float, float]]:
-        """A few windows a frame, in turn, on rings that widen the longer the target is away."""
+        """Where to look as well while the target is lost, in windows from its last place.
+
+        A few windows a frame, in turn, on rings that widen the longer the target is away.
+        """
         ring = 1 + (self._missed // 2) % min(1 + self._missed // 8, 3)
         turn = self._missed % 2 * math.pi / 4 + (ring - 1) * self._missed
         angles = [turn + k * math.pi / 2 for k in range(4)]
@@ -119,4 +92,4 @@ class RelativeGate:
             self._usual += OPEN_RATE * (response - self._usual)
             self._believed = self._usual
         else:
-            self._usual += SHUT_RATE * (response - self._usual)
+            self._usual += self._settings.SHUT_RATE * (response - self._usual)

@@ -12,10 +12,11 @@ from movdet_ros.core.errors import InputError
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.state import TrackerResult, TrackState
 from movdet_ros.papers.motion_assist import MotionAssist
+from movdet_ros.tracking.colour_gate import ColourGate
 from movdet_ros.tracking.deformation_gate import DeformationGate
 from movdet_ros.tracking.filters.base import Filter, Match
 from movdet_ros.tracking.filters.cnn_windows import CnnFilter, Order
-from movdet_ros.tracking.occlusion_gate import Gate
+from movdet_ros.tracking.occlusion_gate import OcclusionGate
 
 
 class Tracker:
@@ -24,8 +25,8 @@ class Tracker:
     def __init__(
         self,
         appearance: Filter,
-        gate: Gate | None = None,
-        deformation: DeformationGate | None = None,
+        gate: OcclusionGate | None = None,
+        deformation: DeformationGate | ColourGate | None = None,
         assist: MotionAssist | None = None,
         resizes: bool = False,
     ) -> None:
@@ -97,6 +98,8 @@ class Tracker:
         if result.state.update:
             for part in self._learners:
                 part.learn(frame, result.box)
+        elif self._deformation and result.is_deformed:
+            self._deformation.hold_back(frame, result.box)
 
     def warm_up(self) -> None:
         """Compiles and loads what the first frames would otherwise wait for. Forgets the target."""
@@ -105,7 +108,7 @@ class Tracker:
         self.update(noise)
         self._size = None
 
-    def _search_wider(self, frame: Frame, box: Box, gate: Gate) -> Match | None:
+    def _search_wider(self, frame: Frame, box: Box, gate: OcclusionGate) -> Match | None:
         window = self._filter.window(box)
         places = [box.shifted(dx * window.w, dy * window.h) for dx, dy in gate.wider_search()]
         matches = [self._filter.locate(frame, p) for p in places if p.clipped(*frame.size).area]

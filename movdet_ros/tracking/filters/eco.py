@@ -78,8 +78,8 @@ class Eco:
         self._train(FIRST_ITERATIONS)
         if settings.scale_gain:
             self._scale.init(frame, box)
-        self._colours = ColourModel(HISTOGRAM_RATE)
-        self._colours.learn(frame, box)
+        self.colours = ColourModel(HISTOGRAM_RATE)
+        self.colours.learn(frame, box)
 
     def window(self, box: Box) -> Box:
         return Box.around(*box.centre, box.w * self._reach[0], box.h * self._reach[1])
@@ -91,13 +91,16 @@ class Eco:
         cells = 2 * self._grid.cells
         response = continuous.sampled(np.einsum("ijk,ijk->ij", self._filter[0], sample), cells)
         weight = self._settings.colour_weight
-        colour = box_means(self._colours.probability(patch[::2, ::2]), *self._extent)
-        score = (1 - weight) * response + weight * np.fft.ifftshift(colour)
+        probability = self.colours.probability(patch[::2, ::2])
+        colour = np.fft.ifftshift(box_means(probability, *self._extent))
+        score = (1 - weight) * response + weight * colour
         found = peak_match(score, box, self.window(box)).box
         if self._settings.scale_gain:
             # The scale filter learns from its own answers, so taking them in full lets it drift.
             found = found.blended(self._scale.resize(frame, found), self._settings.scale_gain)
-        return Match(found, float(response.flat[score.argmax()]))
+        peak = score.argmax()
+        contrast = float(colour.flat[peak] - probability.mean())
+        return Match(found, float(response.flat[peak]), contrast=contrast)
 
     def learn(self, frame: Frame, box: Box) -> None:
         window = self.window(box)
@@ -111,7 +114,7 @@ class Eco:
             self._train(ITERATIONS)
         if self._settings.scale_gain:
             self._scale.learn(frame, box)
-        self._colours.learn(frame, box)
+        self.colours.learn(frame, box)
 
     def _patch(self, frame: Frame, box: Box) -> np.ndarray:
         side = self._grid.cells * CELL
