@@ -19,7 +19,7 @@ RUN python3 -m venv --system-site-packages /opt/venv \
         $([[ $TORCH == cpu ]] && echo --extra-index-url https://download.pytorch.org/whl/cpu) \
     && /opt/venv/bin/pip install --no-cache-dir -c /opt/numpy.txt \
         av huggingface_hub jinja2 lz4 mcap "numba!=0.58.0" onnx onnxruntime rosbags safetensors \
-        threadpoolctl tqdm zstandard
+        tqdm zstandard
 
 COPY . src/movdet_ros
 ENV MOVDET_WEIGHTS=/opt/movdet_weights HF_HUB_DISABLE_TELEMETRY=1

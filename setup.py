@@ -42,7 +42,6 @@ setup(
         "rosbags>=0.11",
         "safetensors",
         "scipy",
-        "threadpoolctl",
         "torch>=2.1",
         "torchvision",
         "tqdm",

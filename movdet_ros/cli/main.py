@@ -134,7 +134,7 @@ def build_parser() -> Parser:
         "--only",
         nargs="+",
         metavar="PART",
-        help="sizes, targets, networks, kcf, peer, nodes, memory",
+        help="sizes, targets, networks, depth, kcf, peer, nodes, memory, start",
     )
     bench.add_argument("--frames", type=int, default=150, help="per measurement")
 
@@ -180,6 +180,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     # By default torch's idle threads spin for milliseconds, on cores that other nodes need.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+    # BLAS gets only small arrays here, and its threads would spin too.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Python's last collections would walk all of torch's objects, and delay Ctrl-C by a second.
     atexit.register(gc.freeze)

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -10,6 +14,8 @@ import numpy as np
 from movdet_ros.core.boxes import Box
 from movdet_ros.core.errors import InputError
 
+T = TypeVar("T")
+_SERIALS = itertools.count()
 MIN_SIDE = 16
 MAX_SIDE = 8192
 
@@ -43,6 +49,8 @@ class Frame:
         self.height, self.width = self.image.shape[:2]
         self._levels = {0: self.image}
         self._resized: dict[tuple[int, int], np.ndarray] = {}
+        self.serial, self._lock = next(_SERIALS), threading.Lock()
+        self._made: dict[Hashable, Any] = {}
 
     @classmethod
     def of(cls, image: np.ndarray | Frame) -> Frame:
@@ -65,6 +73,13 @@ class Frame:
             level = self._level_for(min(self.width / size[0], self.height / size[1]))
             self._resized[size] = cv2.resize(self._level(level), size)
         return self._resized[size]
+
+    def once(self, name: Hashable, make: Callable[[], T]) -> T:
+        """Work on this frame that the detector and the tracker of one process would both do."""
+        with self._lock:
+            if name not in self._made:
+                self._made[name] = make()
+            return self._made[name]
 
     def patch(self, region: Box, size: tuple[int, int]) -> np.ndarray:
         """The region resampled to `size`. Edge pixels stand in for what lies outside the frame."""

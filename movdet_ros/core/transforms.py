@@ -9,6 +9,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from movdet_ros.core.errors import InputError
+from movdet_ros.core.matrices import inverted
 
 NANOSECONDS = 1_000_000_000
 KEPT = 5 * NANOSECONDS
@@ -86,7 +87,7 @@ class Transforms:
         for side, frames in enumerate(self._route(goal, source)):
             for frame in frames:
                 ends[side] = self._at(frame, stamp) @ ends[side]
-        return np.linalg.solve(*ends)
+        return inverted(ends[0]) @ ends[1]
 
     def _route(self, goal: str, source: str) -> list[list[str]]:
         """The frames from each of the two up to their common ancestor, without it."""
@@ -118,4 +119,4 @@ class Transforms:
         if nearest[0] == stamp or not 0 < gap <= LONGEST_GAP or abs(nearest[0] - stamp) > 5 * gap:
             return rigid(*nearest[1:])
         start = rigid(*before[1:])
-        return start @ scaled(np.linalg.solve(start, rigid(*after[1:])), (stamp - before[0]) / gap)
+        return start @ scaled(inverted(start) @ rigid(*after[1:]), (stamp - before[0]) / gap)

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import importlib.util
 import multiprocessing
-from collections.abc import Callable, Iterator
+import subprocess
+import sys
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
 from itertools import islice, product
 from pathlib import Path
 from typing import TypeVar
 
 import cv2
 import numpy as np
-import psutil
 import torch
 
 from movdet_ros.core.boxes import Detection
@@ -21,44 +21,25 @@ from movdet_ros.core.errors import SettingsError
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.observation import Observation
 from movdet_ros.detection.factory import build_detector
-from movdet_ros.evaluation.flat_scene import FRAMES, RATE, Crowd, FlatScene
+from movdet_ros.evaluation.bench_job import SIZES, Job, peak_megabytes
+from movdet_ros.evaluation.flat_scene import RATE, Crowd, FlatScene
 from movdet_ros.evaluation.hardware import describe_hardware
-from movdet_ros.evaluation.mot_sequences import MotSequence, find_mot_sequences
+from movdet_ros.evaluation.mot_sequences import find_mot_sequences
 from movdet_ros.evaluation.report import Section, Table, write_report, write_results
 from movdet_ros.evaluation.stream_peers import CsrtPerTarget, Mog2Chain
-from movdet_ros.evaluation.timing import Stopwatch, opencv_unrestrained
+from movdet_ros.evaluation.timing import Stopwatch
 from movdet_ros.evaluation.tracking_runs import make_tracker
+from movdet_ros.media.sources import open_source
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
 from movdet_ros.networks.architectures import vgg16_stages
 from movdet_ros.networks.device import choose_placement
 from movdet_ros.parameter_file import Configuration
-from movdet_ros.pipeline import Pipeline
 from movdet_ros.tracking.manager import TrackManager
 
 T = TypeVar("T")
-SIZES = ((640, 480), (1280, 720), (1920, 1080))
 TARGET_COUNTS = (1, 5, 10, 50)
 WARM_FRAMES = 20
-SPREAD = ("median ms", "p99 ms")
-
-
-@dataclass(frozen=True)
-class Job:
-    settings: Configuration
-    frames: int
-    sequence: MotSequence | None
-
-    def pipeline(self) -> Pipeline:
-        return Pipeline(self.settings.detector, self.settings.tracker)
-
-    def scene(
-        self, size: tuple[int, int] = SIZES[0], frames: int = 0
-    ) -> Iterator[tuple[np.ndarray, float]]:
-        """The built-in scene, played back and forth so that it never jumps."""
-        scene = FlatScene()
-        for index in range(frames or self.frames):
-            number = FRAMES - abs(index % (2 * FRAMES - 2) - FRAMES + 1)
-            yield cv2.resize(scene.render(number), size), index / RATE
+SPREAD = ("mean ms", "p99 ms", "processor ms")
 
 
 def sizes(job: Job) -> Section:
@@ -75,21 +56,21 @@ def sizes(job: Job) -> Section:
                     found = detector.analyse(observation).detections
                 with watch("tracking"):
                     manager.step(detector.ego_motion.estimate(observation), found)
-            with opencv_unrestrained(), watch("MOG2 chain"):
+            with watch("MOG2 chain"):
                 peer.process(image)
     rows = [
         (
             f"{w}x{h}",
             stage,
             *watch.spread(stage),
-            watch.median(stage) / watches[SIZES[0]].median(stage),
+            watch.mean(stage) / watches[SIZES[0]].mean(stage),
         )
         for (w, h), watch in watches.items()
         for stage in ("detector", "tracking", "pipeline", "MOG2 chain")
     ]
     return Section(
         "Frame sizes",
-        "The built-in scene.",
+        "A flat scene under a panning camera.",
         Table(("Size", "Stage", *SPREAD, "Times 640x480"), rows),
     )
 
@@ -108,9 +89,9 @@ def targets(job: Job) -> Section:
                 motion = ego_motion.estimate(Observation(Frame(image), index / RATE))
                 tracks = manager.step(motion, [Detection(box, 1.0) for box in boxes]).tracks
             if index < 6:
-                with opencv_unrestrained(), watch("peer"):
+                with watch("peer"):
                     peer.process(image, list(enumerate(boxes)))
-        rows.append((str(count), len(tracks), *watch.spread("tracking"), watch.median("peer")))
+        rows.append((str(count), len(tracks), *watch.spread("tracking"), watch.mean("peer")))
     table = Table(("Targets", "Tracks", *SPREAD, "MOG2 + CSRT ms"), rows)
     return Section(
         "Targets", "Tracking alone at 640x480, given the true boxes as detections.", table
@@ -123,6 +104,8 @@ def networks(job: Job) -> Section:
         "detector, 640x480": (own, SIZES[0]),
         "detector, 1280x720": (own, SIZES[1]),
         "detector on every frame, 640x480": (own.changed({"key_interval": 0}), SIZES[0]),
+        "float32, 640x480": (own.changed({"precision": "float32"}), SIZES[0]),
+        "accurate, 640x480": (own.changed({"preset": "accurate"}), SIZES[0]),
         "paper, 640x480": (own.changed({"preset": "paper"}), SIZES[0]),
     }
     vgg = torch.nn.Sequential(*list(vgg16_stages().values())[:-1]).eval()
@@ -142,12 +125,25 @@ def networks(job: Job) -> Section:
             with torch.inference_mode(), watch(yardstick):
                 vgg(batch)
     rows = [
-        (n, *watch.spread(n), watch.median(yardstick) / watch.median(n))
-        for n in (*cases, yardstick)
+        (n, *watch.spread(n), watch.mean(yardstick) / watch.mean(n)) for n in (*cases, yardstick)
     ]
     return Section(
-        "Detector", "The built-in scene.", Table(("Work", *SPREAD, "Times VGG16's speed"), rows)
+        "Detector", "The flat scene.", Table(("Work", *SPREAD, "Times VGG16's speed"), rows)
     )
+
+
+def depth(job: Job) -> Section:
+    watch, plain, spatial = Stopwatch(WARM_FRAMES), job.pipeline(), job.pipeline()
+    for shot in list(islice(open_source("scene").shots(), job.frames)):
+        with watch("without"):
+            plain.process(shot.image, shot.seconds)
+        with watch("with"):
+            spatial.process(shot.image, shot.seconds, shot.depth, shot.camera, shot.pose)
+    rows = [
+        (n, *watch.spread(n), watch.mean(n) / watch.mean("without")) for n in ("without", "with")
+    ]
+    table = Table(("Depth and pose", *SPREAD, "Times without"), rows)
+    return Section("Depth", "The pipeline on the built-in scene.", table)
 
 
 def kcf(job: Job) -> Section:
@@ -158,20 +154,19 @@ def kcf(job: Job) -> Section:
         box, footage = job.sequence.truth[1][0][1], job.sequence.name
     else:
         images = (image for image, _ in job.scene(frames=min(job.frames, 60)))
-        box, footage = FlatScene().truth(1)[0].box, "the built-in scene"
+        box, footage = FlatScene().truth(1)[0].box, "the flat scene"
     frames = list(images)
     pairs = {"kcf": "opencv-kcf", "default": "opencv-csrt"}
-    with opencv_unrestrained():
-        for pair in pairs.items():
-            trackers = {name: make_tracker(name, job.settings.tracker) for name in pair}
-            for tracker in trackers.values():
-                tracker.init(frames[0], box)
-            # In turns, so that a drift in the machine's speed meets both alike.
-            for image, (name, tracker) in product(frames[1:], trackers.items()):
-                with watch(name):
-                    tracker.update(image)
+    for pair in pairs.items():
+        trackers = {name: make_tracker(name, job.settings.tracker) for name in pair}
+        for tracker in trackers.values():
+            tracker.init(frames[0], box)
+        # In turns, so that a drift in the machine's speed meets both alike.
+        for image, (name, tracker) in product(frames[1:], trackers.items()):
+            with watch(name):
+                tracker.update(image)
     rows = [
-        (n, *watch.spread(n), p, watch.median(p), watch.median(p) / watch.median(n))
+        (n, *watch.spread(n), p, watch.mean(p), watch.mean(p) / watch.mean(n))
         for n, p in pairs.items()
     ]
     table = Table(("Tracker", *SPREAD, "Peer", "Peer's ms", "Times as fast"), rows)
@@ -186,10 +181,10 @@ def peer(job: Job) -> Section:
     for shot in islice(job.sequence.footage.shots(), job.frames):
         with watch("pipeline"):
             pipeline.process(shot.image, shot.seconds)
-        with opencv_unrestrained(), watch("MOG2 + CSRT"):
+        with watch("MOG2 + CSRT"):
             other.process(shot.image, job.sequence.truth.get(shot.number, []))
     rows = [
-        (n, *watch.spread(n), watch.median("MOG2 + CSRT") / watch.median(n))
+        (n, *watch.spread(n), watch.mean("MOG2 + CSRT") / watch.mean(n))
         for n in ("pipeline", "MOG2 + CSRT")
     ]
     return Section(
@@ -216,10 +211,10 @@ def nodes(job: Job) -> Section:
         median, worst = map(
             float, np.percentile(latencies[min(WARM_FRAMES, len(latencies) // 2) :], (50, 99))
         )
-        offline = watch.median("offline")
+        offline = watch.mean("offline")
         setup = "one process" if together else "several processes"
         rows.append((setup, median, worst, offline, median / offline, dropped))
-    header = ("Nodes", *SPREAD, "Offline ms", "Times offline", "Dropped frames")
+    header = ("Nodes", "median ms", "p99 ms", "Offline ms", "Times offline", "Dropped frames")
     return Section(
         title, "From a published 640x480 image at 30 Hz to its tracks message.", Table(header, rows)
     )
@@ -233,9 +228,7 @@ def _in_fresh_process(function: Callable[..., T], *arguments: object) -> T:
 def memory(job: Job) -> Section:
     rows = []
     for size, rounds in zip(SIZES, (10, 1, 1), strict=True):
-        peaks = _in_fresh_process(
-            _peak_megabytes, Job(job.settings, job.frames, None), size, rounds
-        )
+        peaks = _in_fresh_process(peak_megabytes, Job(job.settings, job.frames, None), size, rounds)
         rows.append((f"{size[0]}x{size[1]}", peaks[0], peaks[-1] if rounds > 1 else None))
     table = Table(("Size", f"MB after {job.frames} frames", f"MB after {10 * job.frames}"), rows)
     return Section(
@@ -243,17 +236,24 @@ def memory(job: Job) -> Section:
     )
 
 
-def _peak_megabytes(job: Job, size: tuple[int, int], rounds: int) -> list[float]:
-    pipeline, process, peak, peaks = job.pipeline(), psutil.Process(), 0.0, []
-    for count, (image, seconds) in enumerate(job.scene(size, rounds * job.frames), 1):
-        pipeline.process(image, seconds)
-        peak = max(peak, process.memory_info().rss / 1e6)
-        peaks += [peak] * (count % job.frames == 0)
-    return peaks
+def start(job: Job) -> Section:
+    programs = {
+        "first result": "import numpy, movdet_ros; "
+        "movdet_ros.Pipeline().process(numpy.zeros((480, 640, 3), 'uint8'), 0)",
+        "import torch": "import torch",
+    }
+    watch = Stopwatch(1)
+    for _, (name, program) in product(range(4), programs.items()):
+        with watch(name):
+            subprocess.run([sys.executable, "-c", f"{program}; import os; os._exit(0)"], check=True)
+    rows = [(n, watch.mean(n), watch.mean(n) / watch.mean("import torch")) for n in programs]
+    table = Table(("Until", "mean ms", "Times torch's"), rows)
+    return Section("Start", "A fresh process with default settings and warm caches.", table)
 
 
 PARTS: dict[str, Callable[[Job], Section]] = {
-    part.__name__: part for part in (sizes, targets, networks, kcf, peer, nodes, memory)
+    part.__name__: part
+    for part in (sizes, targets, networks, depth, kcf, peer, nodes, memory, start)
 }
 
 

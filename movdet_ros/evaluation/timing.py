@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import cv2
 import numpy as np
 
 
@@ -16,35 +15,20 @@ class Stopwatch:
 
     def __init__(self, skip: int = 0) -> None:
         self._skip = skip
-        self._samples: dict[str, list[float]] = defaultdict(list)
+        self._samples: dict[str, list[tuple[float, float]]] = defaultdict(list)
 
     @contextmanager
     def __call__(self, stage: str) -> Iterator[None]:
-        began = time.perf_counter()
+        wall, processor = time.perf_counter(), time.process_time()
         yield
-        self._samples[stage].append(1000 * (time.perf_counter() - began))
-
-    def median(self, stage: str) -> float:
-        return float(np.median(self._kept(stage)))
+        self._samples[stage].append((time.perf_counter() - wall, time.process_time() - processor))
 
     def mean(self, stage: str) -> float:
-        return float(np.mean(self._kept(stage)))
+        """Milliseconds. A median would hide the key frames, which do most of the work."""
+        return self.spread(stage)[0]
 
-    def spread(self, stage: str) -> tuple[float, float]:
-        """Median and 99th percentile, in milliseconds."""
-        return self.median(stage), float(np.percentile(self._kept(stage), 99))
-
-    def _kept(self, stage: str) -> list[float]:
+    def spread(self, stage: str) -> tuple[float, float, float]:
+        """The mean, the 99th percentile, and the mean processor time of all threads."""
         samples = self._samples[stage]
-        return samples[min(self._skip, len(samples) // 2) :]
-
-
-@contextmanager
-def opencv_unrestrained() -> Iterator[None]:
-    """Peers get OpenCV's default threads, whatever the package has set for itself."""
-    own = cv2.getNumThreads()
-    cv2.setNumThreads(-1)
-    try:
-        yield
-    finally:
-        cv2.setNumThreads(own)
+        wall, processor = 1000 * np.array(samples[min(self._skip, len(samples) // 2) :]).T
+        return float(wall.mean()), float(np.percentile(wall, 99)), float(processor.mean())

@@ -6,7 +6,6 @@ import hashlib
 import json
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
@@ -17,7 +16,6 @@ from movdet_ros.core.boxes import Box
 from movdet_ros.core.errors import InputError
 from movdet_ros.core.state import TrackerResult
 from movdet_ros.evaluation.sequences import Sequence
-from movdet_ros.evaluation.timing import opencv_unrestrained
 from movdet_ros.evaluation.tracking_peers import OpenCvTracker
 from movdet_ros.media.files import write_text
 from movdet_ros.tracking.factory import TrackerSettings, build_tracker
@@ -66,9 +64,7 @@ def stored_or_new_run(
     if run and run.fingerprint == fingerprint:
         tick(len(sequence.truth))
         return run
-    tracker = make_tracker(name, settings)
-    with opencv_unrestrained() if isinstance(tracker, OpenCvTracker) else nullcontext():
-        run = _one_pass(tracker, sequence, Run(fingerprint), tick)
+    run = _one_pass(make_tracker(name, settings), sequence, Run(fingerprint), tick)
     origin = 1 if "_rect" in sequence.truth_path.name.lower() else 0
     lines = [
         ",".join(f"{value:.2f}" for value in box.shifted(origin, origin))

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 from numba import njit
 
+from movdet_ros.core.matrices import inverted
 from movdet_ros.motion.flow import local_shifts
 from movdet_ros.motion.matches import best_matches
 from movdet_ros.motion.plane import fit_plane, is_still, largest_shift
@@ -61,7 +62,7 @@ class Background:
         """Also learns the image. `homography` takes it to the last one, at twice their size."""
         if not is_still(homography):
             halving = resizing((2, 2), (1, 1))
-            self._to_anchor = self._to_anchor @ halving @ homography @ np.linalg.inv(halving)
+            self._to_anchor = self._to_anchor @ halving @ homography @ inverted(halving)
         if largest_shift(self._to_anchor, self._size) > MOVE_AFTER_PIXELS:
             self._move_anchor(image)
         picture = cv2.convertScaleAbs(cv2.merge(list(self._model[COLOUR:RIVAL])))

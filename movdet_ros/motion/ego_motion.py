@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
+from movdet_ros.core.matrices import inverted
 from movdet_ros.core.observation import Observation
 from movdet_ros.motion.epipolar import AHEAD, Epipolar, fit_epipolar
 from movdet_ros.motion.flow import Flow, FlowEstimator, at_exposure_of, overall_shift, pulled
@@ -69,7 +70,7 @@ class EgoMotionEstimator:
         self._last: EgoMotion | None = None
         # The last frame's homography to the key frame, and how far it moved the frame's centre.
         self._to_key, self._last_jump, self._doubts = np.eye(3), 0.0, False
-        self._flow_rate = np.zeros(0, np.float32)
+        self._flow_rate, self._stands = np.zeros(0, np.float32), False
         self._direction, self._transform = AHEAD, np.eye(4)
 
     @property
@@ -99,11 +100,12 @@ class EgoMotionEstimator:
             return self._start(now)
         elapsed = now.seconds - key.seconds
         is_key = self.is_due(now.seconds)
-        guess, shift = self._flow_rate * np.float32(elapsed), overall_shift(now, key)
-        surprise = np.hypot(*(shift - np.median(guess[::4, ::4], axis=(0, 1))))
-        if surprise > FAR:
-            guess = np.zeros_like(guess) + shift
-        flow = self._flow.estimate(now, key, guess, fine=is_key)
+        if self._stands and not is_key:
+            # Should the camera have started to move, the next key frame makes up for it.
+            return EgoMotion(now, valid=True)
+        flow = observation.frame.once(
+            (key.observation.frame.serial, now.size, is_key), lambda: self._measure(now, key)
+        )
         watched = self._watched(flow.texture.shape)
         matches = best_matches(flow, watched)
         plane = fit_plane(matches, now.size)
@@ -117,14 +119,22 @@ class EgoMotionEstimator:
             return EgoMotion(now, is_corrupt=True)
         if is_unlike:
             return self._start(now)
-        camera = _in_frame_pixels(np.linalg.solve(homography, self._to_key), now)
+        camera = _in_frame_pixels(inverted(homography) @ self._to_key, now)
         self._doubts, self._to_key, self._last_jump = False, homography, jump
         if not is_key:
             return EgoMotion(now, camera, plane is not None)
         step = self._key_step(now, key, flow, matches, homography, watched)
         self._key, self._to_key = now, np.eye(3)
+        self._stands = plane is not None and is_still(plane)
         self._flow_rate = flow.vectors / np.float32(elapsed)
         return EgoMotion(now, camera, plane is not None, is_key=True, step=step)
+
+    def _measure(self, now: WorkingImage, key: WorkingImage) -> Flow:
+        guess = self._flow_rate * np.float32(now.seconds - key.seconds)
+        shift = overall_shift(now, key)
+        if np.hypot(*(shift - np.median(guess[::4, ::4], axis=(0, 1)))) > FAR:
+            guess = np.zeros_like(guess) + shift
+        return self._flow.estimate(now, key, guess, fine=self.is_due(now.seconds))
 
     def _start(self, now: WorkingImage) -> EgoMotion:
         self.reset()
@@ -173,4 +183,4 @@ def _in_frame_pixels(homography: np.ndarray, now: WorkingImage) -> np.ndarray:
         return homography
     sx, sy = np.divide(now.size, now.observation.frame.size)
     to_working = np.array([[sx, 0, -0.5], [0, sy, -0.5], [0, 0, 1]])
-    return np.linalg.solve(to_working, homography @ to_working)
+    return inverted(to_working) @ homography @ to_working

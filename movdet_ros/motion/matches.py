@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from movdet_ros.core.matrices import solved
 from movdet_ros.motion.flow import Flow
 from movdet_ros.motion.working_image import CELL
 
@@ -74,4 +75,4 @@ def damped_step(
                 total += weighted[k] * rows[j, k]
             normal[i, j] += total
             normal[j, i] = normal[i, j]
-    return np.linalg.solve(normal, right)
+    return solved(normal, right.reshape(-1, 1)).ravel()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from movdet_ros.core.matrices import inverted
 from movdet_ros.core.transforms import scaled
 from movdet_ros.motion.ego_motion import EgoMotion
 
@@ -34,9 +35,7 @@ class Odometer:
         if self._key:
             elapsed = seconds - self._key[0]
             odometry = (
-                None
-                if given is None or self._key[1] is None
-                else np.linalg.solve(self._key[1], given)
+                None if given is None or self._key[1] is None else inverted(self._key[1]) @ given
             )
             seen = motion.step.rigid.transform if motion.step and motion.step.rigid else None
             step = self._believed(seen, odometry, elapsed)

@@ -7,12 +7,14 @@ import numpy as np
 from numba import njit
 
 from movdet_ros.core.boxes import Box
+from movdet_ros.core.matrices import inverted, solved
 from movdet_ros.motion.matches import Matches, agreement, damped_step
 
 FEWEST_MATCHES = 8
 # Pixels. The flow's error grows with its length.
 TOLERANCE, RELATIVE_TOLERANCE = 0.4, 0.05
 STILL_SHARE = 0.85
+_IDENTITY = np.eye(3).tolist()
 _DRAWS = np.random.default_rng(0).random((48, 3))
 _RIDGE = np.array([0.01, 0.01, 1e-3, 0.01, 0.01, 1e-3, 0.04, 0.04])
 
@@ -23,7 +25,7 @@ def transformed(points: np.ndarray, homography: np.ndarray) -> np.ndarray:
 
 
 def is_still(homography: np.ndarray) -> bool:
-    return np.array_equal(homography, np.eye(3))
+    return homography.tolist() == _IDENTITY
 
 
 def largest_shift(homography: np.ndarray, size: tuple[int, int]) -> float:
@@ -35,11 +37,16 @@ def carried(box: Box, homography: np.ndarray) -> Box:
     """Where a box that stands still in the world appears after the camera has moved."""
     if is_still(homography):
         return box
-    cx, cy = box.centre
-    rim = np.array([(box.x, cy), (box.x + box.w, cy), (cx, box.y), (cx, box.y + box.h)], float)
-    left, right, top, bottom = moved = transformed(rim, homography)
-    cx, cy = moved.mean(axis=0)
-    return Box.around(cx, cy, np.hypot(*(right - left)), np.hypot(*(bottom - top)))
+    (cx, cy), (top_row, middle_row, last_row) = box.centre, homography.tolist()
+
+    def moved(x: float, y: float) -> complex:
+        u, v, w = (row[0] * x + row[1] * y + row[2] for row in (top_row, middle_row, last_row))
+        return complex(u, v) / max(w, 1e-6)
+
+    left, right = moved(box.x, cy), moved(box.x + box.w, cy)
+    top, bottom = moved(cx, box.y), moved(cx, box.y + box.h)
+    centre = (left + right + top + bottom) / 4
+    return Box.around(centre.real, centre.imag, abs(right - left), abs(bottom - top))
 
 
 def fit_plane(matches: Matches, size: tuple[int, int]) -> np.ndarray | None:
@@ -58,9 +65,7 @@ def fit_plane(matches: Matches, size: tuple[int, int]) -> np.ndarray | None:
     corners = np.array([(-1, -1), (1, -1), (-1, 1), (1, 1)]) * centre / unit
     areas = np.linalg.det(fitted) / np.maximum(corners @ fitted[2, :2] + 1, 1e-6) ** 3
     to_pixels = np.array([[unit, 0, centre[0]], [0, unit, centre[1]], [0, 0, 1]])
-    return (
-        to_pixels @ fitted @ np.linalg.inv(to_pixels) if np.all(abs(areas - 1.67) < 1.33) else None
-    )
+    return to_pixels @ fitted @ inverted(to_pixels) if np.all(abs(areas - 1.67) < 1.33) else None
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -74,9 +79,10 @@ def _fit(
     for draw in draws:
         three = (draw * len(now)).astype(np.int64)
         rows = np.concatenate((now[three], np.ones((3, 1))), axis=1)
-        if abs(np.linalg.det(rows)) > 0.05:
+        (ax, ay), (bx, by) = rows[1, :2] - rows[0, :2], rows[2, :2] - rows[0, :2]
+        if abs(ax * by - ay * bx) > 0.05:
             affine = np.eye(3)
-            affine[:2] = np.linalg.solve(rows, earlier[three]).T
+            affine[:2] = solved(rows, earlier[three]).T
             support = _support(_squared_errors(affine, now, earlier), now, weights, tolerance)
             if support > most:
                 best, most = affine, support

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from numba import njit
 
+from movdet_ros.core.matrices import inverted, solved
 from movdet_ros.motion.flow import Flow
 from movdet_ros.motion.matches import agreement, damped_step
 from movdet_ros.motion.working_image import WorkingImage, grid
@@ -48,7 +49,7 @@ def fit_rigid(
     goals = grid(now.size, 2)[2 * row, 2 * col] + flow.vectors[row, col]
     points = np.column_stack([rays[2 * row, 2 * col], inverse, goals, flow.trust[row, col]])
     before, after = earlier.observation.pose, now.observation.pose
-    starts = [last] if before is None or after is None else [np.linalg.solve(before, after), last]
+    starts = [last] if before is None or after is None else [inverted(before) @ after, last]
     surface = _surface(earlier.inverse_depth)
     tolerance = DEPTH_TOLERANCE * float(np.median(inverse))
     fits = [_fit(points.astype(float), surface, now.camera, start, tolerance) for start in starts]
@@ -119,7 +120,7 @@ def _moved(step: np.ndarray) -> np.ndarray:
     a, b, c = step[:3] / 2
     half, transform = np.array([[0, -c, b], [c, 0, -a], [-b, a, 0]]), np.eye(4)
     transform[:3, :3], transform[:3, 3] = (
-        np.linalg.solve(np.eye(3) - half, np.eye(3) + half),
+        solved(np.eye(3) - half, np.eye(3) + half),
         step[3:],
     )
     return transform

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Protocol
 
@@ -19,7 +20,6 @@ from movdet_ros.networks.architectures import (
 from movdet_ros.networks.compute import ComputeSettings
 from movdet_ros.networks.device import Placement, choose_placement
 from movdet_ros.networks.replay import Replayed
-from movdet_ros.networks.threads import share_threads
 
 # Of one pass. They bound its memory, however many tracks there are.
 MOST_PIXELS_ON_CPU, MOST_PIXELS_ON_GPU = 300_000, 2_000_000
@@ -32,9 +32,22 @@ class Backbone(Protocol):
         """Maps (N, C, h, w) of the layers, on the device, for `uint8` images (N, H, W, 3)."""
 
 
+@contextmanager
+def _torch_threads(count: int) -> Iterator[None]:
+    """torch has one setting for the whole program, so it is put back. 0 leaves it alone."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count or before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 class TorchBackbone:
-    def __init__(self, stages: dict[str, nn.Module], placement: Placement) -> None:
-        self.placement = placement
+    def __init__(
+        self, stages: dict[str, nn.Module], placement: Placement, threads: int = 0
+    ) -> None:
+        self.placement, self._threads = placement, threads
         self._stages = stages
         for stage in stages.values():
             stage.eval().requires_grad_(False)
@@ -55,7 +68,8 @@ class TorchBackbone:
             if not on_cpu and (spare := (1 << (count - 1).bit_length()) - count):
                 # Each batch size needs a graph of its own, so only powers of two are used.
                 batch = torch.cat([batch, batch[:spare]])
-            maps = self._forward(self.placement.device, batch, layers=tuple(layers))
+            with _torch_threads(self._threads):
+                maps = self._forward(self.placement.device, batch, layers=tuple(layers))
             passes.append([layer[:count] for layer in maps])
         if len(passes) == 1:
             return passes[0]
@@ -87,5 +101,4 @@ BUILDERS: dict[str, Callable[[], dict[str, nn.Module]]] = {
 def load_backbone(name: str, compute: ComputeSettings) -> Backbone:
     """One shared instance per process, however many tracks ask."""
     placement = choose_placement(compute)
-    share_threads(compute.thread_count)
-    return TorchBackbone(BUILDERS[name](), placement)
+    return TorchBackbone(BUILDERS[name](), placement, compute.threads)

@@ -26,7 +26,7 @@ class ComputeSettings(Settings):
     )
 
     threads: int = setting(
-        0, "CPU threads of the process's networks; 0: the cores, up to 4.", 0, 64
+        0, "CPU threads of the networks; 0: up to 4 cores, or torch's own setting.", 0, 64
     )
 
     @property

@@ -19,7 +19,8 @@ def signature(frame: Frame, box: Box) -> np.ndarray:
 
 def likeness(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Bhattacharyya's coefficient, for two signatures or for each pair of two stacks of them."""
-    return np.sqrt(first) @ np.sqrt(second).T
+    # In this thread: `@` would wake BLAS's pool.
+    return np.einsum("ik,jk" if first.ndim > 1 else "k,k", np.sqrt(first), np.sqrt(second))
 
 
 @njit(cache=True, nogil=True)

@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 
 from movdet_ros.core.boxes import Box
 from movdet_ros.tracking.appearance import likeness
-from movdet_ros.tracking.kalman import DEGREES, Estimate, coordinates
+from movdet_ros.tracking.kalman import DEGREES, Estimate, coordinates, deviations
 
 DETECTION_ERROR = 0.06  # Of the box's sides.
 # The log-likelihood of a newcomer, against that of a perfect match with a certain track.
@@ -42,13 +42,14 @@ def associate(
     found: Sequence[Box],
     colours: np.ndarray,
     size: tuple[int, int],
-) -> dict[int, int]:
-    """From the index of a track to that of its detection, in a frame of this size."""
+) -> dict[int, tuple[int, Estimate]]:
+    """From a track's index to that of its detection, and the estimate that expected it best."""
     if not (expected and found):
         return {}
     alike = likeness(np.array([track.colours for track in expected]), colours)
     odds = _place_likelihood([e for track in expected for e in track.estimates], found, size)
-    odds = (odds.reshape(len(expected), 2, -1) + PRIORS).max(axis=1) - NEWCOMER
+    either = odds.reshape(len(expected), 2, -1) + PRIORS
+    odds = either.max(axis=1) - NEWCOMER
     odds += np.maximum(LOOKS_WEIGHT * (alike - NEUTRAL_LIKENESS), LEAST_LOOKS)
     odds[alike < np.array([[track.least_likeness] for track in expected])] = 0
     ranks = np.array([track.rank for track in expected])
@@ -56,24 +57,22 @@ def associate(
     for rank in np.unique(ranks):
         pairs |= assign(odds * (ranks == rank)[:, None], 1e-9)
         odds[:, list(pairs.values())] = 0
-    return pairs
-
-
-def likeliest(estimates: Sequence[Estimate], found: Box, size: tuple[int, int]) -> Estimate:
-    if estimates[0] is estimates[1]:
-        return estimates[0]
-    return estimates[int((_place_likelihood(estimates, [found], size) + PRIORS).argmax())]
+    return {
+        row: (col, expected[row].estimates[either[row, :, col].argmax()])
+        for row, col in pairs.items()
+    }
 
 
 def _place_likelihood(
     estimates: Sequence[Estimate], found: Sequence[Box], size: tuple[int, int]
 ) -> np.ndarray:
     """Logarithms, one row per estimate. A vague estimate explains any box, but none well."""
-    boxes = [(estimate.box, estimate.box.clipped(*size)) for estimate in estimates]
+    boxes = [estimate.box for estimate in estimates]
     # A detector sees only what is in the frame.
-    means = np.array([coordinates(seen if seen.area > 1 else box) for box, seen in boxes])[:, None]
-    noise = np.array([estimate.deviations(DETECTION_ERROR) for estimate in estimates])[:, None] ** 2
-    variances = np.array(estimates)[:, None, :, 2] + noise
+    seen = [part if (part := box.clipped(*size)).area > 1 else box for box in boxes]
+    means = np.array([coordinates(box) for box in seen])[:, None]
+    noise = np.array([deviations(box, DETECTION_ERROR) for box in boxes])[:, None] ** 2
+    variances = np.array([[axis.variance for axis in each] for each in estimates])[:, None] + noise
     squares = (np.array([coordinates(box) for box in found]) - means) ** 2 / variances
     centre, sides = squares[..., :2].sum(axis=2), squares[..., 2:].sum(axis=2)
     surprise = (DEGREES + 2) * np.log1p(centre / (2 * DEGREES)) + 2 * np.log1p(sides / DEGREES)

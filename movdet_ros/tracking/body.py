@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from movdet_ros.core.matrices import inverted
+
 ACCELERATION = 0.7  # Metres a second gained in a second, as a standard deviation.
 FIRST_SPEED = 4.0
 DEGREES = 4.0  # Of Student's t for the measurements' errors.
@@ -29,9 +31,9 @@ class Body:
     def update(self, part: slice, measured: np.ndarray, noise: np.ndarray) -> float:
         """Returns the measurement's squared Mahalanobis distance. A far one counts for little."""
         error, own = measured - self.state[part], self.covariance[part, part]
-        surprise = float(error @ np.linalg.solve(own + noise, error))
+        surprise = float(error @ inverted(own + noise) @ error)
         total = own + noise * max((DEGREES + surprise) / (DEGREES + 3), 1)
-        gain = np.linalg.solve(total, self.covariance[part]).T
+        gain = self.covariance[part].T @ inverted(total)
         self.state = self.state + gain @ error
         self.covariance = self.covariance - gain @ self.covariance[part]
         return surprise

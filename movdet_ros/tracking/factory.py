@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
-
-from threadpoolctl import threadpool_limits
 
 from movdet_ros.core.settings import setting
 from movdet_ros.networks.compute import ComputeSettings
@@ -68,7 +65,6 @@ class TrackerSettings(ComputeSettings):
 
 
 def build_tracker(settings: TrackerSettings) -> Tracker:
-    _use_one_blas_thread()
     name, *parts = settings.tracker.split("-")
     appearance, gate = _build_filter(name, settings), None
     if "o" in parts:
@@ -86,12 +82,6 @@ def build_tracker(settings: TrackerSettings) -> Tracker:
         settings.eco.scale_gain > 0 if name in ("default", "eco") else name in ("dsst", "ccot")
     )
     return Tracker(appearance, gate, deformation, assist, resizes)
-
-
-@cache
-def _use_one_blas_thread() -> None:
-    """A pool rounds sums by its size, so tracks would depend on the cores. It is slower, too."""
-    threadpool_limits(1, "blas")
 
 
 def _build_filter(name: str, settings: TrackerSettings) -> Filter:

@@ -30,6 +30,7 @@ class Hold:
         self.tracker.init(moment.frame, box)
         self.result = TrackerResult(box, TrackState.TRACKING, 1.0)
         self.searched: Moment | None = None
+        self.searched_at = -math.inf
         self._if_still = self._learnt_at = box
         self._detected_response, self.restarted_at = 0.0, moment.seconds
 
@@ -39,7 +40,7 @@ class Hold:
 
     def search(self, moment: Moment, expected: Box, *, widen: bool) -> None:
         self.result = self.tracker.look(moment.frame, expected, widen=widen)
-        self.searched = moment
+        self.searched, self.searched_at = moment, moment.seconds
         if self.result.state.flag:
             self._way += np.subtract(self.result.box.centre, self._if_still.centre) / expected.side
             self.journey = max(self.journey, math.hypot(*self._way))

@@ -62,6 +62,12 @@ def coordinates(box: Box) -> tuple[float, float, float, float]:
     return *box.centre, math.log(box.w), math.log(box.h)
 
 
+def deviations(box: Box, error: float) -> tuple[float, float, float, float]:
+    """Of a measurement whose `error` is a share of the box's sides."""
+    side = box.side
+    return error * math.sqrt(box.w * side), error * math.sqrt(box.h * side), 2 * error, 1.5 * error
+
+
 class Estimate(NamedTuple):
     x: Axis
     y: Axis
@@ -80,8 +86,9 @@ class Estimate(NamedTuple):
 
     @property
     def box(self) -> Box:
-        width, height = (math.exp(min(max(axis.value, 0), 11)) for axis in self[2:])
-        return Box.around(self.x.value, self.y.value, width, height)
+        width = math.exp(min(max(self.log_width.value, 0), 11))
+        height = math.exp(min(max(self.log_height.value, 0), 11))
+        return Box(self.x.value - width / 2, self.y.value - height / 2, width, height)
 
     @property
     def velocity(self) -> tuple[float, float]:
@@ -115,18 +122,8 @@ class Estimate(NamedTuple):
             )
         return Estimate(*axes)
 
-    def deviations(self, error: float) -> tuple[float, float, float, float]:
-        """Of a measurement whose `error` is a share of the box's sides."""
-        box = self.box
-        return (
-            error * math.sqrt(box.w * box.side),
-            error * math.sqrt(box.h * box.side),
-            2 * error,
-            1.5 * error,
-        )
-
     def updated(self, box: Box, error: float, *, resize: bool = True) -> Estimate:
-        parts = zip(self, coordinates(box), self.deviations(error), strict=True)
+        parts = zip(self, coordinates(box), deviations(self.box, error), strict=True)
         axes = [axis.updated(value, deviation) for axis, value, deviation in parts]
         return Estimate(*axes) if resize else self._replace(x=axes[0], y=axes[1])
 
@@ -135,9 +132,9 @@ class Estimate(NamedTuple):
 
         Returns the estimate, grown to hold what is now in view, and the box at that size.
         """
-        axes, whole = list(self), list(box)
+        axes, whole, expected = list(self), list(box), self.box
         for axis, limit in enumerate(size):
-            start, seen, own = box[axis], box[axis + 2], self.box[axis + 2]
+            start, seen, own = box[axis], box[axis + 2], expected[axis + 2]
             outward = int(start + seen > limit * (1 - EDGE)) - int(start < limit * EDGE)
             if outward:
                 full = whole[axis + 2] = max(seen, own)
@@ -150,7 +147,7 @@ class Estimate(NamedTuple):
 
     def surprise(self, box: Box, error: float) -> float:
         """The squared Mahalanobis distance of the box's centre."""
-        parts = zip(self[:2], box.centre, self.deviations(error), strict=False)
+        parts = zip(self[:2], box.centre, deviations(self.box, error), strict=False)
         return sum(
             (value - axis.value) ** 2 / (axis.variance + noise**2) for axis, value, noise in parts
         )

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from movdet_ros.core.boxes import Box
+from movdet_ros.core.matrices import inverted
 from movdet_ros.core.reports import PipelineResult, Place, TrackId, TrackReport
 from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.motion.odometer import Odometer
@@ -106,7 +108,7 @@ class Locator:
             mover = None
         if not mover:
             return replace(track, place=place)
-        to_goal = np.linalg.inv(pose) if seen.pose is None else seen.pose @ np.linalg.inv(pose)
+        to_goal = inverted(pose) if seen.pose is None else seen.pose @ inverted(pose)
         turn, state = to_goal[:3, :3], mover.body.state
         distance = math.dist(state[POSITION], pose[:3, 3])
         lasting = _spread(

@@ -32,6 +32,7 @@ from movdet_ros.tracking.track_ids import TrackIds, as_id
 MOST_DETECTIONS, MOST_FOLLOWED = 200, 400
 # Shares of a box: within a neighbour's detection, and a mere piece of a track.
 SHARED, PIECE = 0.6, 0.85
+REFRESH_SECONDS = 0.5
 SAME_TARGET = 0.5  # IoU.
 
 
@@ -70,7 +71,7 @@ class TrackManager:
             track.predict(now, self._timeline.oldest)
         for track, covered in zip(self._tracks, are_covered(self._tracks), strict=True):
             track.covered = covered
-        searching = [track for track in self._tracks if self._needs_search(track, now)]
+        searching = self._due_for_search(now)
         orders = [order for t in searching if t.hold for order in t.hold.tracker.orders(t.box)]
         compute_together(now.frame, orders)
         for track in searching:
@@ -126,13 +127,12 @@ class TrackManager:
         places = [expectation.estimates[0].box for expectation in expected.values()]
         followed = [row for row, track in enumerate(tracks) if track.phase in FOLLOWED]
         missed = shares_inside([places[row] for row in followed if row not in pairs], boxes)
-        for row, col in pairs.items():
+        for row, (col, before) in pairs.items():
             is_shared = boxes[col].area > places[row].area and bool((missed[:, col] > SHARED).any())
-            tracks[row].observe(moments, found[col], colours[col], is_shared=is_shared)
+            tracks[row].observe(moments, before, found[col], colours[col], is_shared=is_shared)
         pieces = shares_inside(boxes, [places[row] for row in followed if row in pairs]) > PIECE
-        fresh = [
-            d for col, d in enumerate(found) if col not in pairs.values() and not pieces[col].any()
-        ]
+        taken = {col for col, _ in pairs.values()}
+        fresh = [d for col, d in enumerate(found) if col not in taken and not pieces[col].any()]
         self._tracks += [
             Track(moments, d) for d in fresh[: max(MOST_FOLLOWED - len(self._tracks), 0)]
         ]
@@ -198,13 +198,21 @@ class TrackManager:
         """Whether the frame before had a detection of it."""
         return track.last_detected == self._answered_at > now.seconds - now.elapsed - 1e-6
 
-    def _needs_search(self, track: Track, now: Moment) -> bool:
-        """Between key frames, detections alone carry a target that they find in the open."""
-        if not track.hold or now.is_corrupt:
-            return False
-        if track.phase is Phase.LOST:
-            return now.is_key or track.chosen or self._is_unaided(now)
-        return now.is_key or track.chosen or not self._was_detected(track, now)
+    def _due_for_search(self, now: Moment) -> list[Track]:
+        """Detections alone carry a target between key frames. While they see it clearly, its filter
+        looks only often enough to keep up with its appearance, and not all do so at once."""
+        needy, stale = [], {}
+        for track in self._tracks:
+            if not (hold := track.hold) or now.is_corrupt:
+                continue
+            is_lost = track.phase is Phase.LOST
+            is_alone = self._is_unaided(now) if is_lost else not self._was_detected(track, now)
+            is_plain = not is_lost and track.is_clear and hold.result.state.update
+            if track.chosen or is_alone or (now.is_key and not is_plain):
+                needy.append(track)
+            elif now.is_key and now.seconds - hold.searched_at >= REFRESH_SECONDS:
+                stale[track] = hold.searched_at
+        return needy + sorted(stale, key=stale.__getitem__)[: 2 + len(self._tracks) // 6]
 
     def _choose_reported(self) -> None:
         """Users' choices come first, then those that are reported already, then the best scores."""

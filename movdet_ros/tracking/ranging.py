@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from movdet_ros.core.boxes import Box
+from movdet_ros.core.matrices import inverted
 from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.motion.working_image import CELL
 
@@ -74,11 +75,11 @@ def measure_shift(
     before = places + step.flow.vectors[row, col]
     at = np.rint(before / 2 - 0.25).astype(int).clip(0, (2 * cols - 1, 2 * rows - 1))
     inverses = now.inverse_depth[2 * row, 2 * col], step.earlier.inverse_depth[at[:, 1], at[:, 0]]
-    depths = [1 / np.maximum(inverse, 1e-6) for inverse in inverses]
+    depths = [1 / np.maximum(each, 1e-6) for each in inverses]
     own = _is_near(depths[0], distance) & (abs(depths[1] - distance) < 0.5 + 0.25 * distance)
     if own.sum() < 3:
         return None
-    to_rays = np.linalg.inv(now.camera).T
+    to_rays = inverted(now.camera).T
     present, earlier = (
         np.column_stack([pixels[own], np.ones(own.sum())]) @ to_rays * depth[own, None]
         for pixels, depth in zip((places, before), depths, strict=True)

@@ -13,7 +13,7 @@ from movdet_ros.core.reports import TrackId, TrackReport
 from movdet_ros.core.state import Reason, TrackState
 from movdet_ros.motion.plane import carried
 from movdet_ros.tracking.appearance import likeness, signature
-from movdet_ros.tracking.association import DETECTION_ERROR, Expectation, likeliest
+from movdet_ros.tracking.association import DETECTION_ERROR, Expectation
 from movdet_ros.tracking.hold import Hold
 from movdet_ros.tracking.kalman import Estimate
 from movdet_ros.tracking.life_cycle import DOUBTFUL_SCORE, Evidence, Phase
@@ -83,6 +83,11 @@ class Track:
         return self._now.velocity
 
     @property
+    def is_clear(self) -> bool:
+        """Whether its last detection showed it whole, and no neighbour has come in front since."""
+        return self._clear_at == self.last_detected and not self.covered
+
+    @property
     def _now(self) -> Estimate:
         return self._steps[self._seconds].estimate
 
@@ -132,12 +137,20 @@ class Track:
         return Expectation((estimate, clear), self._colours, RANKS[self.phase], least)
 
     def observe(
-        self, moments: Sequence[Moment], found: Detection, colours: np.ndarray, *, is_shared: bool
+        self,
+        moments: Sequence[Moment],
+        before: Estimate,
+        found: Detection,
+        colours: np.ndarray,
+        *,
+        is_shared: bool,
     ) -> None:
-        """A detection in the first of the moments. One that `is_shared` holds a neighbour too."""
+        """A detection in the first of the moments, and the estimate that expected it.
+
+        One that `is_shared` holds a neighbour too.
+        """
         then = moments[0]
         interval, step = min(then.seconds - self.last_detected, 0.2), self._steps[then.seconds]
-        before = likeliest(step[:2], found.box, then.frame.size)
         estimate, whole = before.completed(found.box, then.frame.size)
         estimate = estimate.updated(whole, DETECTION_ERROR * (3 if is_shared else 1))
         is_clear = not (self.covered or is_shared) and (
@@ -159,8 +172,8 @@ class Track:
             return
         rate = max(1 - math.exp(-interval / COLOUR_SECONDS), 1 / self._hits)
         self._colours += np.float32(rate) * (colours - self._colours)
-        if self.hold and (self.hold.searched or len(moments) > 1):
-            if self.hold.fits(self.box):
+        if self.hold and self.hold.searched_at >= then.seconds:
+            if self.hold.fits(self._steps[self.hold.searched_at].estimate.box):
                 self.hold.note_detection()
                 self._fitted_at = then.seconds
             elif then.seconds - max(self._fitted_at, self.hold.restarted_at) > RELEARN_SECONDS:

@@ -13,7 +13,8 @@ def expecting(box, colours=RED, rank=0, least=0.0, error=0.06):
 
 
 def pairs(expected, boxes, colours):
-    return associate(expected, boxes, np.array(colours), (320, 240))
+    found = associate(expected, boxes, np.array(colours), (320, 240))
+    return {row: col for row, (col, _) in found.items()}
 
 
 def test_place_decides_and_a_far_box_is_a_newcomer():

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from numba import njit
 from scipy import fft
 
 from movdet_ros.core.boxes import Box
@@ -78,6 +79,15 @@ def gaussian_label(rows: int, cols: int, sigma: float) -> np.ndarray:
 
 def spectrum(maps: np.ndarray) -> np.ndarray:
     return fft.rfft2(maps, axes=(0, 1))
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def energy(values: np.ndarray) -> float:
+    """The sum of squares. BLAS would round it by the size of its pool, and tracks with it."""
+    total = np.float32(0)
+    for i in range(len(values)):
+        total += values[i] * values[i]
+    return float(total)
 
 
 def parabola_top(before: float, at: float, after: float) -> float:

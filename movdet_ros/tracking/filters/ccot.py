@@ -6,6 +6,7 @@ import numpy as np
 
 from movdet_ros.core.boxes import Box
 from movdet_ros.core.frame import Frame
+from movdet_ros.core.matrices import inverted
 from movdet_ros.networks.backbones import Backbone
 from movdet_ros.tracking.filters import continuous
 from movdet_ros.tracking.filters.base import Match, is_near, peak_match, signed_offsets
@@ -150,5 +151,5 @@ def newton_peak(score: np.ndarray, start: np.ndarray) -> tuple[np.ndarray, float
         hessian = np.array([[d[0, 2], d[1, 1]], [d[1, 1], d[2, 0]]])
         if d[0, 2] >= 0 or np.linalg.det(hessian) <= 1e-12:
             break
-        position = position - np.linalg.solve(hessian, [d[0, 1], d[1, 0]])
+        position = position - inverted(hessian) @ [d[0, 1], d[1, 0]]
     return position, float(derivatives(position)[0, 0])

@@ -14,7 +14,7 @@ import numpy as np
 from numba import njit
 from scipy import fft
 
-from movdet_ros.tracking.filters.base import hann, shift_phase, signed_offsets, spectrum
+from movdet_ros.tracking.filters.base import energy, hann, shift_phase, signed_offsets, spectrum
 from movdet_ros.tracking.filters.spatial_penalty import SpatialPenalty
 
 Series = list[np.ndarray]
@@ -73,20 +73,20 @@ def unit_power(features: np.ndarray) -> np.ndarray:
 
 
 def unit_gain(features: np.ndarray) -> np.float32:
-    flat = features.ravel("K")
-    return np.float32(1 / math.sqrt(float(flat @ flat) / flat.size + 1e-8))
+    return np.float32(1 / math.sqrt(energy(features.ravel("K")) / features.size + 1e-8))
 
 
 def principal_axes(features: np.ndarray, count: int) -> np.ndarray:
     """The projection (channels, count) that keeps most of the map's variance."""
     rows = features.reshape(-1, features.shape[-1])
     rows = rows - rows.mean(axis=0)
-    return np.ascontiguousarray(np.linalg.eigh(rows.T @ rows)[1][:, : -count - 1 : -1])
+    scatter = np.einsum("ij,ik->jk", rows, rows)
+    return np.ascontiguousarray(np.linalg.eigh(scatter)[1][:, : -count - 1 : -1])
 
 
-def preconditioner(energy: np.ndarray, penalty: SpatialPenalty) -> np.ndarray:
+def preconditioner(power: np.ndarray, penalty: SpatialPenalty) -> np.ndarray:
     """Inverse of the normal equations' diagonal, with the channels' energies partly pooled."""
-    pooled = 0.7 * energy + 0.3 * energy.mean(axis=2, keepdims=True)
+    pooled = 0.7 * power + 0.3 * power.mean(axis=2, keepdims=True)
     return 1 / (0.75 * pooled + np.float32(0.25 * penalty.mean))
 
 

@@ -122,12 +122,12 @@ class Eco:
 
     def _series(self, maps: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
         cells = self._grid.cells
-        features = np.empty((cells * cells, HOG_CHANNELS + COLOUR_CHANNELS), np.float32)
-        goals = features[:, :HOG_CHANNELS], features[:, HOG_CHANNELS:]
+        features = np.empty((HOG_CHANNELS + COLOUR_CHANNELS, cells * cells), np.float32)
+        goals = features[:HOG_CHANNELS], features[HOG_CHANNELS:]
         for part, axes, gain, goal in zip(maps, self._axes, (1, COLOUR_GAIN), goals, strict=True):
-            scaled = axes * np.float32(gain * continuous.unit_gain(part))
-            np.matmul(part.reshape(len(goal), -1), scaled, out=goal)
-        return self._grid.series(features.reshape(cells, cells, -1))
+            planes = np.ascontiguousarray(part.reshape(cells * cells, -1).T)
+            _project(planes, axes * np.float32(gain * continuous.unit_gain(part)), goal)
+        return self._grid.series(np.ascontiguousarray(features.T).reshape(cells, cells, -1))
 
     def _add(self, sample: np.ndarray, rate: float) -> None:
         self._mean += np.float32(rate) * (sample - self._mean)
@@ -148,6 +148,18 @@ class Eco:
 
 def _maps(patch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return hog(patch), colour_names(patch, CELL)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _project(planes: np.ndarray, axes: np.ndarray, goal: np.ndarray) -> None:
+    """`axes.T @ planes`, in this thread: BLAS would wake its pool, and take the detector's core."""
+    for channel in range(len(goal)):
+        line = goal[channel]
+        line[:] = 0
+        for k in range(len(planes)):
+            weight, plane = axes[k, channel], planes[k]
+            for i in range(len(line)):
+                line[i] += weight * plane[i]
 
 
 @njit(cache=True, nogil=True, fastmath=True)

@@ -15,6 +15,7 @@ from movdet_ros.core.settings import Settings, setting
 from movdet_ros.tracking.filters.base import (
     Match,
     cell_grid,
+    energy,
     gaussian_label,
     hann,
     is_near,
@@ -83,7 +84,7 @@ class Kcf:
         features = hog(frame.patch(self.window(box), (cols * CELL, rows * CELL)))
         planes = features.transpose(2, 0, 1)
         planes *= hann(rows, cols)[..., 0]
-        return Sample(frame, box, fft.rfft2(planes), float(np.vdot(planes, planes)))
+        return Sample(frame, box, fft.rfft2(planes), energy(planes.ravel("K")))
 
     def _solved(self, sample: Sample) -> np.ndarray:
         kernel = self._kernel(sample, sample.spectrum, sample.energy)
