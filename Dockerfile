@@ -15,16 +15,20 @@ RUN apt-get update && apt-get install -y --no-install-recommends python3-venv \
 # PyPI's torch brings its own CUDA libraries. NumPy stays as the distribution built against it.
 RUN python3 -m venv --system-site-packages /opt/venv \
     && python3 -c 'import numpy; print(f"numpy=={numpy.__version__}")' > /opt/numpy.txt \
-    && /opt/venv/bin/pip install --no-cache-dir -c /opt/numpy.txt torch torchvision \
+    && /opt/venv/bin/pip install --no-cache-dir -c /opt/numpy.txt torch "packaging>=24.2" "setuptools<80" \
         $([[ $TORCH == cpu ]] && echo --extra-index-url https://download.pytorch.org/whl/cpu) \
     && /opt/venv/bin/pip install --no-cache-dir -c /opt/numpy.txt \
         av huggingface_hub jinja2 lz4 mcap "numba!=0.58.0" onnx onnxruntime rosbags safetensors \
         tqdm zstandard
 
 COPY . src/movdet_ros
-ENV MOVDET_WEIGHTS=/opt/movdet_weights HF_HUB_DISABLE_TELEMETRY=1
+# Any user can run the image: its caches and logs go to HOME.
+ENV MOVDET_WEIGHTS=/opt/movdet_weights HF_HUB_DISABLE_TELEMETRY=1 HOME=/tmp/home
 RUN source "/opt/ros/$ROS_DISTRO/setup.bash" && /opt/venv/bin/python -m colcon build \
-    && source install/setup.bash && ros2 run movdet_ros movdet weights mobilenet
+    && source install/setup.bash && ros2 run movdet_ros movdet maps scene --out /tmp/maps.png \
+    && chmod -R a+rX "$MOVDET_WEIGHTS" && rm -rf "$HOME" /tmp/maps.png
 
+# Fast DDS's shared memory does not cross between users, and 1000 is a host's first one.
+USER 1000:1000
 ENTRYPOINT ["/bin/bash", "-c", "source /workspace/install/setup.bash && exec \"$@\"", "--"]
 CMD ["ros2", "launch", "movdet_ros", "pipeline.launch.py"]

@@ -5,13 +5,14 @@ SOURCE ?= scene
 export SOURCE
 export HF_HUB_DISABLE_TELEMETRY := 1
 
-.PHONY: setup demo test soak train
+.PHONY: setup demo test check-install soak train
 
 setup: $(READY)
 	@$(BIN)/movdet weights mobilenet > /dev/null
 
-$(READY): setup.py tools/setup.sh tools/requirements.txt tools/requirements-wheels.txt
+$(READY): setup.py tools/setup.sh $(wildcard tools/requirements*.txt)
 	@bash tools/setup.sh
+	@$(BIN)/python tools/build_messages.py
 	@touch $@
 
 demo: setup
@@ -21,12 +22,15 @@ test: setup
 	$(BIN)/movdet weights
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/python -m mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/pytest
+	$(BIN)/python -m pytest
+
+check-install:
+	bash tools/check_install.sh
 
 soak: setup
-	$(BIN)/pytest -s test/soak.py
+	$(BIN)/python -m pytest -s test/soak.py
 
 train: setup
 	$(BIN)/python -m training

@@ -43,12 +43,11 @@ setup(
         "safetensors",
         "scipy",
         "torch>=2.1",
-        "torchvision",
         "tqdm",
         "zstandard",
     ],
     extras_require={
-        "eval": ["matplotlib", "motmetrics"],
+        "eval": ["matplotlib>=3.6", "motmetrics"],
         "detr": ["transformers", "timm"],
         "test": ["pytest", "hypothesis"],
     },

@@ -1,13 +1,21 @@
 #!/usr/bin/env bash
 # Builds .venv: on the sourced ROS 2 if there is one, and on Jazzy's wheels otherwise.
+# TORCH=cpu takes torch's build without CUDA, which is some gigabytes smaller.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 python=${PYTHON:-python3}
 
-if [[ -n ${ROS_DISTRO:-} ]]; then
+version_of() {
+  .venv/bin/python -c "from importlib.metadata import version; print(version('$1'))" 2> /dev/null
+}
+
+if [[ ! ${TORCH:-cuda} =~ ^(cpu|cuda)$ ]]; then
+  echo "TORCH must be cpu or cuda, not '$TORCH'." >&2
+  exit 1
+elif [[ -n ${ROS_DISTRO:-} ]]; then
   "$python" -m venv --system-site-packages .venv
   # The distribution's cv_bridge and OpenCV crash on any NumPy but the one they were built for.
-  extra=("numpy==$("$python" -c 'import numpy; print(numpy.__version__)')" "pytest<9.1")
+  extra=("numpy==$("$python" -c 'import numpy; print(numpy.__version__)')")
 elif [[ $(uname -sm) == "Linux x86_64" ]]; then
   "$python" -m venv .venv
   extra=(-r tools/requirements-wheels.txt)
@@ -18,8 +26,21 @@ fi
 # Keeps colcon from taking the environment's contents for packages.
 touch .venv/COLCON_IGNORE
 
-echo "Installing into .venv; the first time, torch makes this take some minutes."
-.venv/bin/pip install --quiet -r tools/requirements.txt "${extra[@]}" --editable .
+if torch=$(version_of torch); then
+  # On a Jetson it is NVIDIA's, the only one that can use the GPU.
+  echo "Keeping torch $torch."
+  extra+=("torch==$torch")
+else
+  extra+=(-r tools/requirements-torch.txt)
+  if [[ ${TORCH:-} == cpu ]]; then
+    extra+=(--extra-index-url https://download.pytorch.org/whl/cpu)
+  fi
+fi
+
+echo "Installing into .venv; the first time, this takes some minutes."
+pip=(.venv/bin/python -m pip install --quiet)
+"${pip[@]}" "pip>=24"
+# Without PEP 517, pip runs `setup.py develop`, which fails on the script_dir that ROS needs.
+"${pip[@]}" --use-pep517 -r tools/requirements.txt "${extra[@]}" --editable .
 # For HOTA. Its own requirements would replace NumPy and OpenCV, though it runs on these.
-.venv/bin/pip install --quiet --no-deps trackeval==1.3.0 pycocotools tabulate
-.venv/bin/python tools/build_messages.py
+"${pip[@]}" --no-deps --ignore-requires-python trackeval==1.3.0 pycocotools tabulate

@@ -1,4 +1,7 @@
-"""ResNet-18 and VGG16 with their weights, as stages that each end in a named layer."""
+"""ResNet-18 and VGG16 with their weights, as stages that each end in a named layer.
+
+They are built here, since torchvision fits only the one torch that it was compiled against.
+"""
 
 from __future__ import annotations
 
@@ -31,7 +34,6 @@ class ResidualBlock(nn.Module):
 
 
 def resnet18_stages() -> dict[str, nn.Module]:
-    """Built here, since importing torchvision would cost every robot 160 MB of memory."""
     weights = load_weights("resnet18")
     stem = folded(weights, "conv1", "bn1", stride=2), nn.MaxPool2d(3, 2, 1), nn.ReLU(inplace=True)
     stages: dict[str, nn.Module] = {"stem": nn.Sequential(*stem)}
@@ -55,15 +57,25 @@ def folded(
     return layer
 
 
-def vgg16_stages() -> dict[str, nn.Module]:
-    from torchvision import models
+def biased(weights: Weights, name: str) -> nn.Conv2d:
+    """A convolution that has a bias, and no batch norm."""
+    outputs, inputs, side, _ = weights[f"{name}.weight"].shape
+    layer = nn.Conv2d(inputs, outputs, side, padding=side // 2, device="meta")
+    layer.load_state_dict(
+        {key: weights[f"{name}.{key}"] for key in ("weight", "bias")}, assign=True
+    )
+    return layer
 
-    with torch.device("meta"):
-        net = models.vgg16()
-    net.classifier = nn.Identity()
-    net.load_state_dict(load_weights("vgg16"), assign=True)
+
+def vgg16_stages() -> dict[str, nn.Module]:
+    weights = load_weights("vgg16")
+    layers: list[nn.Module] = []
+    for convolutions in (2, 2, 3, 3, 3):
+        for _ in range(convolutions):
+            layers += [biased(weights, f"features.{len(layers)}"), nn.ReLU(inplace=True)]
+        layers.append(nn.MaxPool2d(2))
     starts = [0, *VGG16_ENDS.values()]
     return {
-        name: net.features[start:end]
+        name: nn.Sequential(*layers[start:end])
         for start, (name, end) in zip(starts, VGG16_ENDS.items(), strict=False)
     }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import torch
 from torch import nn
 
-from movdet_ros.networks.architectures import Weights, folded
+from movdet_ros.networks.architectures import Weights, biased, folded
 from movdet_ros.networks.weights import load_weights
 
 BLOCKS = {
@@ -27,7 +27,7 @@ class InvertedResidual(nn.Module):
         self.excite = None
         if f"{name}.se.conv_reduce.weight" in weights:
             reduce, expand = (
-                _pointwise(weights, f"{name}.se.conv_{part}") for part in ("reduce", "expand")
+                biased(weights, f"{name}.se.conv_{part}") for part in ("reduce", "expand")
             )
             self.excite = nn.Sequential(
                 nn.AdaptiveAvgPool2d(1), reduce, nn.ReLU(), expand, nn.Hardsigmoid()
@@ -52,13 +52,6 @@ class Stem(nn.Module):
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         maps = self.first(images)
         return maps + self.branch(maps)
-
-
-def _pointwise(weights: Weights, name: str) -> nn.Conv2d:
-    outputs, inputs, _, _ = weights[f"{name}.weight"].shape
-    layer = nn.Conv2d(inputs, outputs, 1)
-    layer.load_state_dict({key: weights[f"{name}.{key}"] for key in ("weight", "bias")})
-    return layer
 
 
 def mobilenet_stages() -> dict[str, nn.Module]:

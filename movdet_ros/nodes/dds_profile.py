@@ -15,7 +15,7 @@ import psutil
 PROFILE = Path(__file__).with_name("node_profile.xml")
 PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 PROFILES_IN_FOLDER = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
-BUFFER_LIMIT = Path("/proc/sys/net/core/rmem_max")
+SO_RCVBUFFORCE = 33  # Linux's. It passes the kernel's limit, for a process with CAP_NET_ADMIN.
 # With less, UDP would lose frames that a camera with a large segment delivers by shared memory.
 LEAST_BUFFER = 4 * 2**20
 WANTED_BUFFER = 32 * 2**20
@@ -28,8 +28,8 @@ def suits_profile() -> bool:
         or any(Path(name).exists() for name in PROFILES_IN_FOLDER)
         or "fastrtps" not in (os.environ.get("RMW_IMPLEMENTATION") or "fastrtps")
     )
-    has_room = BUFFER_LIMIT.exists() and int(BUFFER_LIMIT.read_text()) >= LEAST_BUFFER
-    return has_room and not is_configured
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        return not is_configured and _enlarged(probe) >= LEAST_BUFFER
 
 
 def use_profile(file: Path = PROFILE) -> None:
@@ -38,7 +38,7 @@ def use_profile(file: Path = PROFILE) -> None:
 
 
 def enlarge_receive_buffers() -> None:
-    """Call once a node exists. The kernel grants up to its limit.
+    """Call once a node exists.
 
     A profile can size only a UDP transport of its own. Where ROS keeps to localhost it adds
     another, and then every packet would go out twice, and on Humble also to the network.
@@ -46,4 +46,23 @@ def enlarge_receive_buffers() -> None:
     for connection in psutil.net_connections("udp"):
         if connection.pid == os.getpid():
             with socket.fromfd(connection.fd, connection.family, connection.type) as own:
-                own.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, WANTED_BUFFER)
+                _enlarged(own)
+
+
+def _enlarged(receiver: socket.socket) -> int:
+    """Returns the size that was granted. Linux reports twice that."""
+    try:
+        receiver.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, WANTED_BUFFER)
+    except OSError:
+        receiver.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, WANTED_BUFFER)
+    return receiver.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF) // 2
+
+
+def cure_for_lost_frames(middleware: str) -> str:
+    """`middleware` is the name of the RMW implementation."""
+    limit = f"sudo sysctl net.core.rmem_max={WANTED_BUFFER}"
+    if "fastrtps" in middleware:
+        return f"for Fast DDS, run `{limit}` and restart the nodes"
+    if "cyclonedds" in middleware:
+        return f'for Cyclone DDS, run `{limit}` and set <SocketReceiveBufferSize min="10MB"/>'
+    return f"with {middleware}, make the camera reliable or let it publish compressed images"

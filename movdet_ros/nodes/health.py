@@ -9,21 +9,19 @@ from collections import deque
 
 from movdet_ros.media.messages import ERROR, OK, STALE, WARN
 from movdet_ros.node_settings import ImageNodeSettings
-from movdet_ros.nodes.dds_profile import WANTED_BUFFER
 
 RECENT_SECONDS = 3.0
-LOST_FRAMES = (
-    f"frames are lost on the way from the camera: set net.core.rmem_max to {WANTED_BUFFER} "
-    "and restart, or see 'Large images' in docs/deployment.md"
-)
+SEVERE_LOSS = 0.1  # Reports of loss per frame that arrives.
 
 
 class Health:
     """Every received frame ends up as processed, dropped or bad. Lost ones were not received."""
 
-    def __init__(self) -> None:
+    def __init__(self, cure_for_loss: str) -> None:
+        self.loss_text = f"frames are lost on the way from the camera: {cure_for_loss}"
+        self._losses: deque[float] = deque(maxlen=400)
         self.received = self.processed = self.dropped = self.bad = self.lost = 0
-        self._dropped_at = self._bad_at = self._lost_at = -math.inf
+        self._dropped_at = self._bad_at = -math.inf
         self._cause = ""
         self._done: deque[tuple[float, float]] = deque(maxlen=400)
         self.expect_input()
@@ -49,7 +47,7 @@ class Health:
 
     def count_lost(self, count: int) -> None:
         self.lost += count
-        self._lost_at = time.monotonic()
+        self._losses.append(time.monotonic())
 
     def silence(self) -> float:
         return time.monotonic() - self._heard_at
@@ -57,8 +55,8 @@ class Health:
     def verdict(self, settings: ImageNodeSettings, topic: str) -> tuple[int, str]:
         since = time.monotonic() - RECENT_SECONDS
         recent = self._recent()
-        if self._lost_at > since:
-            return WARN if recent else ERROR, LOST_FRAMES
+        if losses := sum(at > since for at in self._losses):
+            return ERROR if losses > SEVERE_LOSS * len(recent) else WARN, self.loss_text
         if self.silence() > settings.input_timeout:
             if self._flowing:
                 return STALE, f"stale: no images on {topic} for {self.silence():.0f} s"

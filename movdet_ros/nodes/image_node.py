@@ -6,13 +6,15 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.utilities import get_rmw_implementation_identifier
 from std_msgs.msg import Header
 
 from movdet_ros.core.errors import InputError
 from movdet_ros.media.messages import OK, WARN
 from movdet_ros.node_settings import ImageNodeSettings
 from movdet_ros.nodes.conversions import MESSAGES
-from movdet_ros.nodes.health import LOST_FRAMES, Health
+from movdet_ros.nodes.dds_profile import cure_for_lost_frames
+from movdet_ros.nodes.health import Health
 from movdet_ros.nodes.images import ImageFeed, Picture
 from movdet_ros.nodes.managed import ManagedNode
 from movdet_ros.nodes.worker import Worker
@@ -24,7 +26,7 @@ OUTPUT_DEPTH = 30
 class ImageNode(ManagedNode[S]):
     def __init__(self, name: str, defaults: S, **options: Any) -> None:
         super().__init__(name, defaults, **options)
-        self.health = Health()
+        self.health = Health(cure_for_lost_frames(get_rmw_implementation_identifier()))
         self.label = self.get_fully_qualified_name().lstrip("/")
         self._feed: ImageFeed | None = None
         self.frame_id = ""
@@ -118,7 +120,7 @@ class ImageNode(ManagedNode[S]):
 
     def miss(self, count: int) -> None:
         self.health.count_lost(count)
-        self.get_logger().warning(LOST_FRAMES, throttle_duration_sec=30)
+        self.get_logger().warning(self.health.loss_text, throttle_duration_sec=30)
 
     def _leave_feed(self) -> None:
         if self._feed:

@@ -12,10 +12,8 @@ from sensor_msgs.msg import CompressedImage, Image
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.transforms import NANOSECONDS, stamp_of
 from movdet_ros.media.decoding import IMAGE_TYPES, ImageDecoder
+from movdet_ros.nodes.raw_loss import RawLoss
 from movdet_ros.nodes.subscriptions import MatchedSubscription, publishers_of
-
-# By how many the reports of loss must outnumber the frames that arrive. An outage is one report.
-LOSSY = 10
 
 
 class Picture:
@@ -69,9 +67,9 @@ class ImageFeed:
         self._subscription = MatchedSubscription(node, self._receive, self._miss)
         self._decoder = ImageDecoder()
         self._listeners: list[Listener] = []
-        self._losses = 0
-        self._is_lossy = False
-        self.topic = self._choices[0][1]
+        self._spare = MatchedSubscription(node, self._count, self._count_lost)
+        self._loss, self._is_auto = RawLoss(), transport == "auto"
+        self._kind, self.topic = self._choices[0]
 
     @property
     def has_publisher(self) -> bool:
@@ -82,19 +80,28 @@ class ImageFeed:
         if listener not in self._listeners:
             self._listeners.append(listener)
         # Compressed frames are small enough to get through where raw ones do not.
-        choices = self._choices[::-1] if self._is_lossy else self._choices
-        offered = (choice for choice in choices if publishers_of(self._node, *choice))
+        choices = self._choices[::-1] if self._loss.is_lossy else self._choices
+        offered = next((choice for choice in choices if publishers_of(self._node, *choice)), None)
         known = self.topic
-        kind, self.topic = next(offered, self._choices[0])
-        if self._is_lossy and self.topic != known:
+        self._kind, self.topic = offered or self._choices[0]
+        if offered and self.topic != known:
             self._node.get_logger().info(f"taking images from {self.topic}")
-        self._subscription.follow(kind, self.topic, self._reliability)
+        self._subscription.follow(self._kind, self.topic, self._reliability)
+        is_raw = self._kind is Image
+        if self._is_auto and not is_raw and self._loss.is_on_trial(time.monotonic()):
+            self._spare.follow(*self._choices[0], self._reliability)
+        elif self._is_auto and is_raw and (self._loss.is_lossy or not offered):
+            # The client of a Discovery Server learns only of topics that it subscribes to.
+            self._spare.follow(*self._choices[1], self._reliability)
+        else:
+            self._spare.close()
 
     def leave(self, listener: Listener) -> None:
         if listener in self._listeners:
             self._listeners.remove(listener)
         if not self._listeners:
             self._subscription.close()
+            self._spare.close()
 
     def image_topics(self) -> list[str]:
         """All that have a publisher, for the user who named a wrong one."""
@@ -107,13 +114,20 @@ class ImageFeed:
         ]
 
     def _receive(self, message: Image | CompressedImage) -> None:
-        self._losses = max(self._losses - 1, 0)
+        self._count(message)
         picture = Picture(message, self._decoder)
         for listener in self._listeners:
             listener.receive(picture)
 
+    def _count(self, message: Image | CompressedImage) -> None:
+        if isinstance(message, Image):
+            self._loss.count_whole()
+
+    def _count_lost(self, _event: Any) -> None:
+        self._loss.count_lost(time.monotonic())
+
     def _miss(self, event: Any) -> None:
-        self._losses += 1
-        self._is_lossy |= self._losses >= LOSSY
+        if self._kind is Image:
+            self._count_lost(event)
         for listener in self._listeners:
             listener.miss(event.total_count_change)

@@ -7,13 +7,12 @@ import numpy as np
 import pytest
 import torch
 from footage import frame_with, motion_of, walk
-from torchvision import models
 
 from movdet_ros.detection.cues import CHANNELS
 from movdet_ros.detection.looks import Looks
 from movdet_ros.detection.runtime import ProcessorRuntime
 from movdet_ros.detection.torch_runtime import TorchRuntime, trained_network
-from movdet_ros.networks.architectures import IMAGENET_MEAN, IMAGENET_STD
+from movdet_ros.networks.architectures import IMAGENET_MEAN, IMAGENET_STD, vgg16_stages
 from movdet_ros.networks.backbones import BUILDERS, TorchBackbone, load_backbone
 from movdet_ros.networks.compute import ComputeSettings
 from movdet_ros.networks.device import Placement, choose_placement
@@ -28,7 +27,22 @@ EXACT = ComputeSettings("cpu", "float32")
 META = torch.device("meta")
 
 
-def test_the_folded_resnet_equals_torchvisions():
+@pytest.fixture
+def models():
+    return pytest.importorskip("torchvision.models")
+
+
+def test_the_vgg_equals_torchvisions(models):
+    with torch.device("meta"):
+        theirs = models.vgg16()
+    theirs.load_state_dict(load_weights("vgg16"), strict=False, assign=True)
+    images = torch.rand(1, 3, 48, 64)
+    with torch.no_grad():
+        ours = torch.nn.Sequential(*vgg16_stages().values())(images)
+        assert torch.allclose(ours, theirs.features[:30](images))
+
+
+def test_the_folded_resnet_equals_torchvisions(models):
     images = np.array([frame_with(walk(index)) for index in range(5)])
     net = models.resnet18().eval()
     net.load_state_dict(load_weights("resnet18"), strict=False)
@@ -40,7 +54,7 @@ def test_the_folded_resnet_equals_torchvisions():
     assert torch.allclose(load_backbone("resnet18", EXACT)(images, LAYERS)[2], wanted, atol=1e-3)
 
 
-def test_the_mobilenet_equals_torchvisions():
+def test_the_mobilenet_equals_torchvisions(models):
     weights, net = load_weights("mobilenet"), models.mobilenet_v3_large().features[:13].eval()
     order = {"conv_pw": 0, "bn1": 1, "conv_dw": 2, "bn2": 3, "se": 4, "conv_pwl": 5, "bn3": 6}
 
