@@ -8,7 +8,7 @@
     # auto takes 16 bits on CUDA, and for large networks on processors that have them. (one of
     # auto, float32)
     precision: "auto"
-    # CPU threads of the process's networks; 0: the cores, up to 4. (0 to 64)
+    # CPU threads of the networks; 0: up to 4 cores, or torch's own setting. (0 to 64)
     threads: 0
     # Where motion does not count: 'x y w h' in shares of the frame, several joined by ';'.
     ignore_regions: ""
@@ -24,7 +24,9 @@
     # Largest target: sqrt(box area / frame area). (0 to 1)
     max_size: 1.0
     # Most boxes per frame. (1 to 200)
-    max_detections: 50
+    max_detections: 100
+    # default's working size grows by this while most movers are tiny; 1: never. (1 to 3)
+    small_mover_zoom: 1.5
     # How long the background model remembers; 0 turns it off. (0 to 3600 s)
     background_memory: 20.0
     # Largest gap between image and depth stamps. (0 to 1 s)
@@ -75,7 +77,7 @@
     # auto takes 16 bits on CUDA, and for large networks on processors that have them. (one of
     # auto, float32)
     precision: "auto"
-    # CPU threads of the process's networks; 0: the cores, up to 4. (0 to 64)
+    # CPU threads of the networks; 0: up to 4 cores, or torch's own setting. (0 to 64)
     threads: 0
     # The filter and its parts: -o occlusion gate, -d deformation gate, -m motion assist.
     # (default, kcf, dsst, hcft, ccot or eco, then any of -o, -d, -m)
@@ -92,7 +94,7 @@
     detected_resolution: 0.8
     # Detections below this score are ignored. (0 to 1)
     min_score: 0.0
-    # How long motion must persist; twice that at scores up to 0.5. (0 to 10 s)
+    # How long motion must persist; up to ten times that at low scores. (0 to 10 s)
     confirm_time: 0.075
     # How far, in its own sizes, a target must travel first; 0 admits still ones. (0 to 10)
     confirm_travel: 0.06
@@ -215,14 +217,21 @@
       learn_above: 0.45
       # Share of the usual response needed to follow. (0 to 1)
       follow_above: 0.25
+    colour_gate:
+      # Share of the first colour contrast needed to learn. (0 to 1)
+      learn_above: 0.45
     occlusion_gate:
       # Peak response above which the filter learns. (0 to 1)
       learn_above: 0.3
       # Peak response below which the target is lost. (0 to 1)
       follow_above: 0.2
+      # Each track's responses are scaled to be usually this; 0 takes them literally. (0 to 1)
+      usual_response: 0.42
     deformation_gate:
       # Correlation above which the filter learns. (-1 to 1)
       learn_above: 0.9
+      # learn_above is a share of the track's usual correlation.
+      relative: true
       # What is correlated between the shallow and the deep layer. (one of responses, activations)
       compare: "responses"
     motion_assist:

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import cv2
 import numpy as np
 import pytest
@@ -94,3 +97,17 @@ def test_settings_and_users_boxes_reach_the_manager():
     pipeline.process(frame_with(walk(0)), 0)
     number = pipeline.start_track(walk(0))
     assert [track.id for track in pipeline.process(frame_with(walk(1)), 0.03).tracks] == [number]
+
+
+def test_the_programs_thread_settings_are_left_alone():
+    code = """
+import cv2, numpy, threadpoolctl, torch, scipy.linalg, movdet_ros
+def settings():
+    pools = {pool["filepath"]: pool["num_threads"] for pool in threadpoolctl.threadpool_info()}
+    return {"cv2": cv2.getNumThreads(), "torch": torch.get_num_threads(), **pools}
+cv2.setNumThreads(3), torch.set_num_threads(3)
+before = settings()
+movdet_ros.Pipeline(tracker={"tracker": "ccot", "threads": 1})
+assert before.items() <= settings().items(), (before, settings())
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,37 +1,81 @@
-"""Guards of the defaults' accuracy, a little under the figures of docs/results.md."""
+"""The defaults on real video. `baseline.json` holds their measured accuracy."""
 
 import json
+import statistics
+import subprocess
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
-from footage import noisy, read_video
+from footage import MOVDET, noisy, read_video
 
 from movdet_ros import Box, Pipeline, create_detector
-from movdet_ros.cli.main import main
+
+BASELINE = json.loads(Path(__file__).with_name("baseline.json").read_text())
+SLACK = 0.02
 
 
-def evaluate(out, *arguments):
-    assert main(["eval", *map(str, arguments), "--out", str(out)]) == 0
-    return json.loads((out / "results.json").read_text())
-
-
-def test_the_default_tracker_survives_occlusions(data, tmp_path):
-    names = ["Jogging-1", "Jogging-2", "Girl", "Liquor", "Car4", "Bolt"]
-    report = evaluate(
-        tmp_path, "tracking", data / "otb", "--trackers", "default", "--sequences", *names
-    )
-    scores = {
-        name: score["auc"] for name, score in report["trackers"]["default"]["sequences"].items()
+@pytest.fixture(scope="module")
+def reports(data, tmp_path_factory):
+    """The evaluations run side by side, since each keeps little more than one core busy."""
+    out, stream = tmp_path_factory.mktemp("reports"), ["stream", "--without", "depth"]
+    commands = {
+        "otb": ["tracking", data / "otb", "--trackers", "default"],
+        "pairs": ["detection", data / "pairs.csv", "--presets", "default"],
+        "multi": [*stream, data / "multi"],
+        "moving": [*stream, data / "travel", data / "followed", "--still", data / "still"],
+        "depth": [
+            *("stream", data / "travel/kitti_city", "--still"),
+            *(data / "still" / name for name in ("kitchen", "kitti_parked")),
+        ],
     }
-    assert len(scores) == 6 and min(scores.values()) > 0.6, scores
-
-
-def test_the_default_detector_on_the_pairs(data, tmp_path):
-    scores = evaluate(tmp_path, "detection", data / "pairs.csv", "--presets", "default")["methods"][
-        "default"
+    runs = [
+        subprocess.Popen([*MOVDET, "eval", *command, "-p", "threads=1", "--out", out / name])
+        for name, command in commands.items()
     ]
-    assert scores["auc"] >= 0.46 and scores["precision30"] >= 0.72
+    assert {run.wait() for run in runs} == {0}
+    return {name: json.loads((out / name / "results.json").read_text()) for name in commands}
+
+
+def ours(report, measure):
+    scores = {name: both["movdet"].get(measure) for name, both in report["sequences"].items()}
+    return {name: score for name, score in scores.items() if score is not None}
+
+
+def test_accuracy_is_that_of_the_baseline(data, reports):
+    f1 = ours(reports["multi"], "f1") | ours(reports["moving"], "f1")
+    idf1 = ours(reports["multi"], "idf1") | ours(reports["moving"], "idf1")
+    measured = {
+        f"{folder} F1": statistics.mean(
+            f1[gt.parent.name] for gt in data.glob(f"{folder}/*/gt.txt")
+        )
+        for folder in ("multi", "travel", "followed")
+    }
+    measured |= {
+        "IDF1": statistics.mean(idf1.values()),
+        "depth F1": ours(reports["depth"], "f1")["kitti_city"],
+        "otb AUC": reports["otb"]["trackers"]["default"]["auc"],
+        "pairs AUC": reports["pairs"]["methods"]["default"]["auc"],
+    }
+    assert measured == pytest.approx(BASELINE, abs=SLACK), json.dumps(measured)
+
+
+@pytest.mark.parametrize("name", ["moving", "depth"])
+def test_clips_without_movers_have_next_to_no_track(reports, name):
+    busy, annotated = ours(reports[name], "frames_with_a_track"), ours(reports[name], "f1")
+    shares = [share for clip, share in busy.items() if clip not in annotated]
+    assert statistics.mean(shares) <= 0.02 and max(shares) <= 0.05, busy
+
+
+def test_velocities_from_real_depth(reports):
+    assert ours(reports["depth"], "velocity_error")["kitti_city"] <= 0.6
+
+
+def test_the_default_tracker_survives_occlusions(reports):
+    scores = reports["otb"]["trackers"]["default"]["sequences"]
+    for name in ("Jogging-1", "Jogging-2", "Girl", "Liquor", "Car4", "Bolt"):
+        assert scores[name]["auc"] > 0.6, name
 
 
 @pytest.mark.parametrize(
@@ -43,18 +87,6 @@ def test_a_real_frame_under_noise_exposure_or_a_shift_gives_nothing(data, name):
     assert detector.detect_pair(noisy(image, 4), noisy(image, 4, seed=1)) == []
     assert detector.detect_pair(image, cv2.convertScaleAbs(image, alpha=1.25)) == []
     assert detector.detect_pair(image[:-7, :-11], image[7:, 11:]) == []
-
-
-def test_the_pipeline_on_walkers_water_and_parallax(data, tmp_path):
-    folders = [data / "multi" / name for name in ("PETS09-S2L1", "cdnet_canoe")]
-    report = evaluate(tmp_path, "stream", *folders, "--still", data / "still")
-    scores = {name: both["movdet"] for name, both in report["sequences"].items()}
-    assert scores["PETS09-S2L1"]["f1"] > 0.8 and scores["PETS09-S2L1"]["idf1"] > 0.55
-    assert scores["cdnet_canoe"]["f1"] > 0.7
-    assert all(
-        scores[name]["frames_with_a_track"] <= 0.05
-        for name in ("kitti00", "visp_cube", "visp_desk")
-    )
 
 
 def followed_boxes(frames):

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from movdet_ros.core.boxes import Box
+from movdet_ros.core.boxes import Box, shares_inside
 from movdet_ros.tracking.appearance import likeness
 from movdet_ros.tracking.kalman import DEGREES, Estimate, coordinates, deviations
 
@@ -18,6 +18,7 @@ NEWCOMER = -11.0
 # Log-likelihood per unit of likeness, and the likeness that speaks neither for nor against.
 LOOKS_WEIGHT, NEUTRAL_LIKENESS = 25.0, 0.87
 LEAST_LOOKS = -5.0
+NESTED = 0.8  # Of the smaller box.
 # Logarithms, for a track's present estimate and for that from its last clear view.
 PRIORS = np.array([[0.0], [-1.0]])
 
@@ -61,6 +62,20 @@ def associate(
         row: (col, expected[row].estimates[either[row, :, col].argmax()])
         for row, col in pairs.items()
     }
+
+
+def pair_nested(
+    places: Mapping[int, Box], found: Sequence[Box], pairs: Mapping[int, int]
+) -> dict[int, int]:
+    """Of what `pairs` leaves over, boxes that lie one within the other. Such a detection shows a
+    part of its target, or the target together with something else."""
+    rows = [row for row in places if row not in pairs]
+    cols = sorted(set(range(len(found))) - set(pairs.values()))
+    if not (rows and cols):
+        return {}
+    own, other = [places[row] for row in rows], [found[col] for col in cols]
+    nesting = np.maximum(shares_inside(own, other), shares_inside(other, own).T)
+    return {rows[row]: cols[col] for row, col in assign(nesting, NESTED).items()}
 
 
 def _place_likelihood(

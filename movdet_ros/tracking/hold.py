@@ -32,7 +32,7 @@ class Hold:
         self.searched: Moment | None = None
         self.searched_at = -math.inf
         self._if_still = self._learnt_at = box
-        self._detected_response, self.restarted_at = 0.0, moment.seconds
+        self.detected_response, self.restarted_at = 0.0, moment.seconds
 
     def carry(self, moment: Moment) -> None:
         if moment.camera is not None:
@@ -47,11 +47,13 @@ class Hold:
         self._if_still = self.result.box
 
     def note_detection(self) -> None:
-        self._detected_response += 0.3 * (min(self.result.response, 0.8) - self._detected_response)
+        rate = 0.5 if self.detected_response else 1
+        self.detected_response += rate * (min(self.result.response, 0.8) - self.detected_response)
 
     @property
-    def has_faded(self) -> bool:
-        return self.result.response < UNFADED * self._detected_response
+    def is_as_when_detected(self) -> bool:
+        """False too for a filter that has never agreed with a detection."""
+        return self.result.response >= UNFADED * self.detected_response > 0
 
     def fits(self, box: Box) -> bool:
         """Whether the filter still finds the target, in about the shape in which it learnt it."""

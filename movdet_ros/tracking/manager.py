@@ -17,7 +17,7 @@ from movdet_ros.core.reports import PipelineResult, TrackId
 from movdet_ros.core.state import Reason
 from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.tracking.appearance import signature
-from movdet_ros.tracking.association import associate
+from movdet_ros.tracking.association import associate, pair_nested
 from movdet_ros.tracking.factory import build_tracker
 from movdet_ros.tracking.filters.cnn_windows import compute_together
 from movdet_ros.tracking.hold import Hold
@@ -114,7 +114,7 @@ class TrackManager:
             return False
         if moments[0].is_corrupt:
             return True
-        self._answered_at, frame = seconds, moments[0].frame
+        before, self._answered_at, frame = self._answered_at, seconds, moments[0].frame
         clipped = (d.at(d.box.clipped(*frame.size)) for d in detections)
         usable = [d for d in clipped if min(d.box[2:]) >= 2 and d.score >= self.settings.min_score]
         found = sorted(usable, key=lambda d: -d.score)[:MOST_DETECTIONS]
@@ -126,10 +126,15 @@ class TrackManager:
         )
         places = [expectation.estimates[0].box for expectation in expected.values()]
         followed = [row for row, track in enumerate(tracks) if track.phase in FOLLOWED]
+        recent = {row: places[row] for row in followed if tracks[row].last_detected >= before}
+        nested = pair_nested(recent, boxes, {row: col for row, (col, _) in pairs.items()})
+        pairs |= {row: (col, expected[tracks[row]].estimates[0]) for row, col in nested.items()}
         missed = shares_inside([places[row] for row in followed if row not in pairs], boxes)
-        for row, (col, before) in pairs.items():
+        for row, (col, estimate) in pairs.items():
             is_shared = boxes[col].area > places[row].area and bool((missed[:, col] > SHARED).any())
-            tracks[row].observe(moments, before, found[col], colours[col], is_shared=is_shared)
+            tracks[row].observe(
+                moments, estimate, found[col], colours[col], is_rough=is_shared or row in nested
+            )
         pieces = shares_inside(boxes, [places[row] for row in followed if row in pairs]) > PIECE
         taken = {col for col, _ in pairs.values()}
         fresh = [d for col, d in enumerate(found) if col not in taken and not pieces[col].any()]

@@ -39,4 +39,10 @@ class ManagerSettings(TrackerSettings):
         if not self.size_from_detections:
             return self
         cells = max(round(self.detected_resolution * self.eco.cells), FEWEST_CELLS)
-        return replace(self, eco=replace(self.eco, scale_gain=0, cells=cells))
+        # Such a filter gets fewer samples, so each counts for more.
+        rate, wait = (
+            min(3 * self.eco.learning_rate, 0.5),
+            max(self.eco.samples_per_training // 2, 1),
+        )
+        eco = replace(self.eco, learning_rate=rate, samples_per_training=wait)
+        return replace(self, eco=replace(eco, scale_gain=0, cells=cells))

@@ -1,14 +1,14 @@
 import cv2
 import numpy as np
 import pytest
-from footage import noisy
+from footage import ground, noisy
 from spatial import drive
 
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.observation import Observation
 from movdet_ros.motion.background import Background
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
-from movdet_ros.motion.flow import length
+from movdet_ros.motion.flow import FlowEstimator, length
 from movdet_ros.motion.plane import is_still
 from movdet_ros.motion.settings import MotionSettings
 
@@ -106,3 +106,17 @@ def test_the_background_follows_the_light_and_forgets_what_has_left(pan):
         )
         < 8
     )
+
+
+def test_two_estimators_of_one_process_measure_the_flow_once(monkeypatch):
+    calls, estimate = [], FlowEstimator.estimate
+    monkeypatch.setattr(
+        FlowEstimator,
+        "estimate",
+        lambda *given, **more: calls.append(1) or estimate(*given, **more),
+    )
+    estimators = [EgoMotionEstimator(MotionSettings()) for _ in range(2)]
+    for index in range(4):
+        frame = Frame(np.roll(ground(), 3 * index, axis=1))
+        first, second = (each.estimate(Observation(frame, index / 10)) for each in estimators)
+    assert len(calls) == 3 and first.valid and np.array_equal(first.camera, second.camera)

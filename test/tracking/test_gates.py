@@ -2,29 +2,29 @@ import numpy as np
 import pytest
 from footage import frame_with, ground
 
-from movdet_ros import Box
+from movdet_ros import Box, create_tracker
 from movdet_ros.core.frame import Frame
 from movdet_ros.papers.motion_assist import MotionAssist, MotionAssistSettings
-from movdet_ros.tracking.deformation_gate import correlation
-from movdet_ros.tracking.occlusion_gate import (
-    OcclusionGate,
-    OcclusionGateSettings,
-    RelativeGate,
-    RelativeGateSettings,
+from movdet_ros.tracking.deformation_gate import (
+    DeformationGate,
+    DeformationGateSettings,
+    correlation,
 )
+from movdet_ros.tracking.filters.base import LayerView, Match
+from movdet_ros.tracking.occlusion_gate import OcclusionGate, OcclusionGateSettings, Thresholds
 
 
 @pytest.mark.parametrize(
     ("response", "flags"), [(0.31, (1, 1)), (0.3, (1, 0)), (0.21, (1, 0)), (0.19, (0, 0))]
 )
-def test_equation_8(response, flags):
-    state = OcclusionGate(OcclusionGateSettings()).judge(response)
+def test_equation_8_taken_literally(response, flags):
+    state = OcclusionGate(OcclusionGateSettings(usual_response=0)).judge(response)
     assert (state.flag, state.update) == flags
 
 
 @pytest.mark.parametrize("level", [0.02, 0.8])
 def test_the_relative_gate_reads_any_scale_and_reopens_after_a_lasting_change(level):
-    gate = RelativeGate(RelativeGateSettings())
+    gate = OcclusionGate(Thresholds())
 
     def feed(response, count):
         for _ in range(count):
@@ -38,6 +38,41 @@ def test_the_relative_gate_reads_any_scale_and_reopens_after_a_lasting_change(le
     ]
     feed(0.35 * level, 100)
     assert gate.judge(0.35 * level) == "tracking"
+
+
+@pytest.mark.parametrize("level", [0.15, 0.8])
+def test_equation_8_is_read_on_the_tracks_own_scale(level):
+    gate = OcclusionGate(OcclusionGateSettings())
+    for _ in range(100):
+        gate.record(level, gate.judge(level))
+    states = [gate.judge(share * level) for share in (0.8, 0.6, 0.4)]
+    assert states == ["tracking", "occluded", "lost"]
+
+
+@pytest.mark.parametrize(("relative", "learns"), [(True, [True, False]), (False, [False, False])])
+def test_layers_that_never_agree_well_shut_only_the_literal_gate(relative, learns):
+    gate, (shallow, noise) = (
+        DeformationGate(DeformationGateSettings(relative=relative), None),
+        np.random.default_rng(0).normal(size=(2, 20, 20)),
+    )
+
+    def allows(deviation):
+        layers = LayerView(shallow, shallow), LayerView(shallow, shallow + deviation * noise)
+        return gate.allows_learning(gate.measure(None, Match(None, 1, layers)))
+
+    gate.init(None, None)
+    allows(0.8)
+    gate.learn(None, None)
+    assert [allows(0.85), allows(1.5)] == learns
+
+
+def test_the_default_tracker_stops_learning_when_its_box_no_longer_holds_the_targets_colours():
+    tracker, box = create_tracker(), Box(100, 100, 40, 40)
+    image = frame_with(box)
+    tracker.init(image, box)
+    assert all(tracker.update(image).state.update for _ in range(5))
+    result = tracker.update(frame_with(None, box, background=ground()))
+    assert result.is_deformed and result.state == "occluded" and result.deformation < 0.45
 
 
 def test_correlation_is_pearsons():

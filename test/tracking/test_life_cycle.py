@@ -13,7 +13,7 @@ SEEN = Evidence(detected=True, hits=3, seconds_detected=0.2, travel=0.5)
 seconds = st.floats(0, 30)
 evidence = st.builds(
     Evidence,
-    *[st.booleans()] * 6,
+    *[st.booleans()] * 7,
     st.sampled_from(TrackState),
     st.booleans(),
     *[seconds] * 3,
@@ -40,6 +40,10 @@ phases = st.sampled_from([phase for phase in Phase if phase is not Phase.ENDED])
         ),
         ("tracking", Evidence(seconds_unseen=0.03), "occluded not_seen"),
         ("occluded", Evidence(seconds_unseen=1), "lost not_seen"),
+        ("tracking", replace(SEEN, is_part=True), "ended merged"),
+        ("tracking", replace(SEEN, is_part=True, chosen=True), "tracking detected"),
+        ("occluded", Evidence(seconds_unseen=1, covered=True), "lost overlap"),
+        ("occluded", Evidence(seconds_unseen=1, covered=True, chosen=True), "occluded overlap"),
         ("lost", SEEN, "tracking detected"),
         ("lost", Evidence(seconds_unseen=3), "ended not_found"),
         ("tracking", Evidence(holds=True, seconds_undetected=11), "ended stood_still"),

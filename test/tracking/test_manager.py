@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from movdet_ros import Box, Detection
 from movdet_ros.core.errors import InputError
+from movdet_ros.tracking.hold import Hold
 from movdet_ros.tracking.manager import TrackManager
 from movdet_ros.tracking.manager_settings import ManagerSettings
 
@@ -230,3 +231,27 @@ def test_whatever_is_detected_tracks_stay_sane_and_ids_are_never_reused(script):
         ended, alive = ended | (alive - ids), ids
         for report in reports:
             assert math.isfinite(report.response) and report.box.inside(Box(0, 0, 320, 240)) > 0.999
+
+
+def test_a_target_that_was_seen_only_in_part_keeps_its_id():
+    tracks, frames = manager(), []
+    for index in range(55):
+        image, box = frame_with(walk(index)), walk(index)
+        image[168:210, 100:180] = 200
+        if 85 < box.x < 165:
+            box = Box(box.x + 8, box.y, 16, 18)
+        frames.append(tracks.step(motion_of(image, index / RATE), found(box)).tracks)
+    assert {track.id for tracks in frames for track in tracks} == {1}
+    assert frames[-1][0].box.iou(walk(54)) > 0.7
+
+
+def test_a_clearly_detected_target_is_searched_seldom_and_a_missed_one_always(monkeypatch):
+    searches, search = [], Hold.search
+    monkeypatch.setattr(
+        Hold, "search", lambda *given, **more: searches.append(1) or search(*given, **more)
+    )
+    play(tracks := manager(), 45, lambda i: [walk(i)])
+    assert 2 <= len(searches) <= 5
+    searches.clear()
+    assert all(play(tracks, 10, lambda i: [walk(45)], lambda i: [], start=45))
+    assert len(searches) == 9

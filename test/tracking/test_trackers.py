@@ -37,7 +37,7 @@ def test_each_tracker_follows_a_target(name):
     results = follow(name, [walk(index) for index in range(10)])
     assert results[-1].box.iou(walk(9)) > 0.75
     assert all(type(value) is float for value in results[-1].box)
-    assert (results[-1].deformation is not None) == ("-d" in name)
+    assert (results[-1].deformation is not None) == ("-d" in name or name.startswith("default"))
 
 
 @pytest.mark.parametrize("name", ["default", "dsst", "ccot"])
@@ -71,7 +71,9 @@ def test_a_gate_holds_while_the_target_is_gone_and_finds_it_elsewhere(name):
 
 def test_a_shut_deformation_gate_follows_without_learning():
     boxes = [walk(index) for index in range(4)]
-    shut = follow("hcft-d", boxes, {"deformation_gate.learn_above": 1})
+    shut = follow(
+        "hcft-d", boxes, {"deformation_gate.learn_above": 1, "deformation_gate.relative": False}
+    )
     frozen = follow("hcft", boxes, {"hcft.learning_rate": 0})
     assert {result.state for result in shut} == {"occluded"}
     assert [result.response for result in shut] == pytest.approx(
