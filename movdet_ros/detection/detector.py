@@ -32,7 +32,7 @@ from movdet_ros.motion.plane import carried
 VIEWS = {"default": ((1.0,), False), "accurate": ((1.5, 1.0, 0.7), True)}
 # The scores at which a mover is first reported, and at which it still is. A pair has no second
 # chance, so there the caller gets the doubtful boxes too.
-NEW_SCORE, KNOWN_SCORE, PAIR_SCORE = 0.45, 0.25, 0.1
+NEW_SCORE, KNOWN_SCORE, PAIR_SCORE = 0.45, 0.15, 0.2
 KNOWN_OVERLAP = 0.3
 MASK_MEMORY = 0.35  # The share of the last mask, carried along the flow.
 PAIR_SECONDS = 0.1
@@ -46,6 +46,8 @@ class Mover(NamedTuple):
 
 
 class MotionDetector(Detector):
+    _mask: np.ndarray | None
+
     def __init__(self, settings: DetectorSettings) -> None:
         self._runtime = load_runtime(settings.compute)
         super().__init__(settings, self._runtime.placement)
@@ -106,7 +108,7 @@ class MotionDetector(Detector):
 
     def _use(self, views: list[View]) -> None:
         self._views, self.ego_motion = views, views[0].ego_motion
-        self._mask: np.ndarray | None = None
+        self._mask = None
 
     def _follow_zoom(self) -> None:
         """The new views start from the last frame, so that no step of the camera is missed."""

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from movdet_ros.core.boxes import Box
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.settings import Settings, setting
@@ -16,6 +18,7 @@ from movdet_ros.tracking.filters.eco import Eco
 
 NOISE = 0.1  # Of the contrast. It keeps the gate open for a target that never stood out.
 RATE = 0.002
+LEAST_CHROMA = 3
 
 
 @dataclass(frozen=True)
@@ -29,8 +32,12 @@ class ColourGate:
 
     def init(self, frame: Frame, box: Box) -> None:
         self._usual = 0.0
+        # Grey levels change with every shadow, and tell nothing of deformation.
+        self._is_grey = np.ptp(frame.patch(box.grown(2), (16, 16)), axis=2).mean() < LEAST_CHROMA
 
     def measure(self, frame: Frame, match: Match) -> float:
+        if self._is_grey:
+            return 1.0
         contrast = max(match.contrast, 0) + NOISE
         self._usual += (RATE if self._usual else 1) * (contrast - self._usual)
         return min(contrast / self._usual, 1.0)

@@ -17,7 +17,7 @@ from movdet_ros.tracking.kalman import EDGE
 from movdet_ros.tracking.ranging import FLOW_ERROR, Range, measure_range, measure_shift
 
 # Of the box's sides: in one frame, and for good, since a part of the mover may be out of sight.
-CENTRE_ERROR, LASTING_CENTRE_ERROR = 0.1, 0.16
+CENTRE_ERROR, LASTING_CENTRE_ERROR = 0.1, 0.2
 CUT_ERROR = 0.25  # More of that, on an axis where the mover goes on beyond the frame.
 # How far the centre lies behind the surface, and the doubt of that, in the box's shorter side.
 BEHIND, BEHIND_ERROR = 0.3, 0.35
