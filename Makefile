@@ -5,7 +5,7 @@ SOURCE ?= scene
 export SOURCE
 export HF_HUB_DISABLE_TELEMETRY := 1
 
-.PHONY: setup demo test check-install soak train
+.PHONY: setup demo test behaviour accuracy check-install soak train
 
 setup: $(READY)
 	@$(BIN)/movdet weights mobilenet > /dev/null
@@ -24,7 +24,14 @@ test: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/python -m mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/python -m pytest
+	@$(MAKE) --no-print-directory --jobs=2 --output-sync behaviour accuracy
+
+# The nodes' tests mostly wait, and the evaluations use the processor meanwhile.
+behaviour:
+	$(BIN)/python -m pytest -m "not accuracy"
+
+accuracy:
+	nice -n 19 $(BIN)/python -m pytest -m accuracy
 
 check-install:
 	bash tools/check_install.sh

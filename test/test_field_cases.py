@@ -13,6 +13,7 @@ from movdet_ros.evaluation.mot_sequences import MotSequence, find_mot_sequences
 from movdet_ros.media.footage import Footage
 
 FRAMES, RATE = 70, 7
+pytestmark = pytest.mark.accuracy
 
 
 @pytest.fixture(scope="module")

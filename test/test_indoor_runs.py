@@ -21,6 +21,7 @@ from training.sensors import ColourSensor, DepthSensor
 RUNS, RATE, REACH = 16, 15, 8.0
 TIMES = np.arange(-1.5, 1.5, 1 / RATE)
 UNTRAINED_SEED = 4711
+pytestmark = pytest.mark.accuracy
 
 
 def indoor_scenes():
@@ -84,7 +85,7 @@ def scores():
     return scores
 
 
-@pytest.mark.xfail(reason="not reached: F1 is about 0.72")
+@pytest.mark.xfail(reason="not reached: F1 is about 0.73")
 def test_four_in_five_movers_within_reach_are_found(scores):
     assert scores["f1"] >= 0.8
 

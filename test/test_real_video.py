@@ -14,6 +14,7 @@ from movdet_ros import Box, Pipeline, create_detector
 
 BASELINE = json.loads(Path(__file__).with_name("baseline.json").read_text())
 SLACK = 0.02
+pytestmark = pytest.mark.accuracy
 
 
 @pytest.fixture(scope="module")
