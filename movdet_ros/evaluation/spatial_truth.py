@@ -22,7 +22,7 @@ World = dict[tuple[int, int], np.ndarray]
 
 def _table(path: Path, columns: str) -> np.ndarray:
     rows = []
-    for row in read_rows(path):
+    for row in read_rows(path, columns.split()):
         if len(row.cells) != len(columns.split()) or not np.isfinite(row.numbers()).all():
             raise row.error(f"expected the numbers {columns}")
         rows.append(row.numbers())
@@ -34,7 +34,7 @@ def _table(path: Path, columns: str) -> np.ndarray:
 def read_poses(folder: Path) -> list[np.ndarray]:
     if not (path := folder / "poses.txt").is_file():
         return []
-    table = _table(path, "seconds tx ty tz qx qy qz qw")
+    table = _table(path, "timestamp tx ty tz qx qy qz qw")
     if np.any(abs(np.linalg.norm(table[:, 4:], axis=1) - 1) > 0.01):
         raise InputError(f"{path} holds a quaternion whose length is not 1")
     return [rigid(row[1:4], row[4:]) for row in table]

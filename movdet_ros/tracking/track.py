@@ -22,7 +22,7 @@ from movdet_ros.tracking.timeline import Moment
 # Of the box's sides: beside detections, and on its own.
 FILTER_ERROR, LONE_FILTER_ERROR = 0.08, 0.02
 MOTION_GATE = 13.8  # Chi-squared with two degrees of freedom, at 99.9%.
-ALIKE = 0.8
+ALIKE = 0.8  # The likeness of colours by which a lost target is known again.
 COLOUR_SECONDS, SCORE_SECONDS, RELEARN_SECONDS = 1.0, 0.25, 0.3
 LEAST_IN_VIEW = 0.35
 VANISHING_SECONDS = 1.5  # A new shape that lasts this long is the target's own.
@@ -67,12 +67,11 @@ class Track:
         self.chosen = self.dismissed = self.covered = False
         self._colours = signature(moments[0].frame, start.box)
         self._origin = self._detection = start.box
-        self._fitted_at = self._first_detected = self.last_detected = self._last_seen = moments[
-            0
-        ].seconds
+        seconds = self.last_detected = self._first_detected = moments[0].seconds
+        self._fitted_at = self._last_seen = self._clear_at = seconds
         self._hits, self._credit, self._is_believed = 1, 0.0, False
-        first, self._clear_at = Estimate.at(start.box, DETECTION_ERROR), self._last_seen
-        self._steps = {moments[0].seconds: Step(first, first)}
+        first = Estimate.at(start.box, DETECTION_ERROR)
+        self._steps = {seconds: Step(first, first)}
         self._replay(moments)
 
     @property
@@ -123,9 +122,9 @@ class Track:
             is_alike = likeness(self._colours, signature(moment.frame, found.box)) > ALIKE
             self._is_believed = bool(is_alike and found.state.update and not self.covered)
         if self._is_believed:
-            is_sure = found.state.update and not (self.covered or is_detected)
             before = self._now if is_near else Estimate.at(found.box, FILTER_ERROR)
             is_clear = found.state.update and not self.covered
+            is_sure = is_clear and not is_detected
             error = LONE_FILTER_ERROR if is_sure else FILTER_ERROR * (1 if is_clear else 3)
             resize = self.hold.tracker.resizes and is_sure
             self._amend(estimate=before.updated(found.box, error, resize=resize), found=found.box)
@@ -167,14 +166,20 @@ class Track:
         self._replay(moments)
         self._detection, self.last_detected, self._hits = found.box, then.seconds, self._hits + 1
         self.score, self.class_id = found.score, found.class_id
-        self._mean_score += max(1 - math.exp(-interval / SCORE_SECONDS), 1 / self._hits) * (
-            found.score - self._mean_score
-        )
+        self._mean_score += self._rate(interval, SCORE_SECONDS) * (found.score - self._mean_score)
         self._credit += interval * max(found.score - DOUBTFUL_SCORE, 0) / (1 - DOUBTFUL_SCORE)
-        if not is_clear:
-            return
-        rate = max(1 - math.exp(-interval / COLOUR_SECONDS), 1 / self._hits)
-        self._colours += np.float32(rate) * (colours - self._colours)
+        if is_clear:
+            rate = np.float32(self._rate(interval, COLOUR_SECONDS))
+            self._colours += rate * (colours - self._colours)
+            self._check_filter(moments)
+
+    def _rate(self, interval: float, memory: float) -> float:
+        """Of a running mean over the detections, which is a plain mean while they are few."""
+        return max(1 - math.exp(-interval / memory), 1 / self._hits)
+
+    def _check_filter(self, moments: Sequence[Moment]) -> None:
+        """A filter that has long disagreed with clear detections learns the target afresh."""
+        then = moments[0]
         if self.hold and self.hold.searched_at >= then.seconds:
             if self.hold.fits(self._steps[self.hold.searched_at].estimate.box):
                 self.hold.note_detection()

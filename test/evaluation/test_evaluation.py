@@ -10,6 +10,7 @@ from movdet_ros.evaluation.metrics import Curves
 from movdet_ros.evaluation.mot_metrics import score_stream
 from movdet_ros.evaluation.mot_sequences import MotSequence
 from movdet_ros.evaluation.pair_table import read_pair_table
+from movdet_ros.evaluation.spatial_truth import read_world
 from movdet_ros.media.footage import Footage
 
 HOSTILE = "<img src=x onerror=alert(1)> $_$"
@@ -157,4 +158,11 @@ def test_the_benchmark_fills_its_tables(tmp_path):
         "640x480",
         "1280x720",
         "1920x1080",
+    }
+
+
+def test_a_header_gives_the_order_of_the_worlds_columns(tmp_path):
+    (tmp_path / "world.txt").write_text("ID;Frame;vx;vy;vz;x;y;z;note\n7;2;4;5;6;1;2;3;cyclist\n")
+    assert {key: list(row) for key, row in read_world(tmp_path).items()} == {
+        (2, 7): [1, 2, 3, 4, 5, 6]
     }
