@@ -9,6 +9,7 @@ from spatial import drive
 
 from movdet_ros import Box, Pipeline
 from movdet_ros.core.errors import InputError
+from movdet_ros.media.scene import FRAMES, Scene
 
 
 def tracks_of(frames, rate=RATE):
@@ -111,3 +112,15 @@ movdet_ros.Pipeline(tracker={"tracker": "ccot", "threads": 1})
 assert before.items() <= settings().items(), (before, settings())
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_no_velocity_goes_astray_in_the_whole_built_in_scene():
+    scene, pipeline, errors = Scene(), Pipeline(), []
+    for number in range(1, FRAMES + 1):
+        shot, truths = scene.shot(number)
+        result = pipeline.process(shot.image, shot.seconds, shot.depth, shot.camera, shot.pose)
+        for track in result.tracks:
+            truth = max(truths, key=lambda truth: truth.box.iou(track.box))
+            if track.state.update:
+                errors.append(np.linalg.norm(track.velocity - truth.velocity))
+    assert len(errors) > 200 and np.median(errors) < 0.1 and max(errors) < 2

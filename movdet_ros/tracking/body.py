@@ -35,5 +35,7 @@ class Body:
         total = own + noise * max((DEGREES + surprise) / (DEGREES + 3), 1)
         gain = self.covariance[part].T @ inverted(total)
         self.state = self.state + gain @ error
-        self.covariance = self.covariance - gain @ self.covariance[part]
+        covariance = self.covariance - gain @ self.covariance[part]
+        # Rounding leaves it slightly lopsided, which would grow with every step.
+        self.covariance = (covariance + covariance.T) / 2
         return surprise
