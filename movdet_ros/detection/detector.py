@@ -5,6 +5,7 @@ It runs on key frames. Between them, each box goes on with the camera and with i
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -30,9 +31,12 @@ from movdet_ros.motion.plane import carried
 
 # Each preset's working sizes, the finest first, and whether it also looks at the mirror images.
 VIEWS = {"default": ((1.0,), False), "accurate": ((1.5, 1.0, 0.7), True)}
-# The scores at which a mover is first reported, and at which it still is. A pair has no second
-# chance, so there the caller gets the doubtful boxes too.
-NEW_SCORE, KNOWN_SCORE, PAIR_SCORE = 0.45, 0.15, 0.2
+# The scores at which a mover is first reported, and at which it still is.
+NEW_SCORE, KNOWN_SCORE = 0.45, 0.15
+# A pair has no second chance, so there the caller gets the doubtful boxes too. Where there is not
+# even one of those, a mere hint counts if it has shifted by this share of the frame's side.
+PAIR_SCORE, HINT_SCORE = 0.2, 0.002
+HINT_SHIFT = {"default": 0.004, "accurate": 0.0012}
 KNOWN_OVERLAP = 0.3
 MASK_MEMORY = 0.35  # The share of the last mask, carried along the flow.
 PAIR_SECONDS = 0.1
@@ -85,7 +89,11 @@ class MotionDetector(Detector):
         for observation in (Observation(previous, 0), Observation(current, PAIR_SECONDS)):
             answers = [a for v in views for a in v.answers(observation, settings, trusting=True)]
         answer = fused(answers)
-        found = [m.detection for m in _movers(views[0].ego_motion.latest, answer, PAIR_SCORE)]
+        hints = _movers(views[0].ego_motion.latest, answer, HINT_SCORE)
+        side = math.sqrt(current.width * current.height)
+        least_speed = HINT_SHIFT[settings.preset] * side / PAIR_SECONDS
+        found = [m.detection for m in hints if m.detection.score > PAIR_SCORE]
+        found = found or [m.detection for m in hints if math.hypot(*m.velocity) > least_speed]
         return Analysis(self._wanted(found, current, current.size), self._maps_of(views[0], answer))
 
     def _kept(self, movers: list[Mover], frame: Frame) -> list[Mover]:

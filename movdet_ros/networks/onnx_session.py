@@ -23,7 +23,9 @@ class OnnxSession:
         options.intra_op_num_threads = threads
         # An idle thread that spins would take a core from the tracker.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        # The release that fits Humble's NumPy takes no Path.
+        source = model if isinstance(model, bytes) else str(model)
+        self._session = onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
         self._names = [given.name for given in self._session.get_inputs()]
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
