@@ -145,7 +145,7 @@
       # New samples that wait for one training. (1 to 20)
       samples_per_training: 4
       # Say of the colour histogram in the position. (0 to 0.9)
-      colour_weight: 0.3
+      colour_weight: 0.38
       # Share of a measured change of size that is taken. (0 to 1)
       scale_gain: 0.65
     kcf:

@@ -43,7 +43,7 @@ class EcoSettings(Settings):
     label_sigma: float = setting(0.0625, "Width of the wanted peak, in target sizes.", 0.01, 1)
     edge_penalty: float = setting(0.015, "Spatial regularisation at the target's edge.", 1e-4, 1)
     samples_per_training: int = setting(4, "New samples that wait for one training.", 1, 20)
-    colour_weight: float = setting(0.3, "Say of the colour histogram in the position.", 0, 0.9)
+    colour_weight: float = setting(0.38, "Say of the colour histogram in the position.", 0, 0.9)
     scale_gain: float = setting(0.65, "Share of a measured change of size that is taken.", 0, 1)
 
 
