@@ -47,6 +47,7 @@ check() {
   bash -c "source install/setup.bash && install/movdet_ros/lib/movdet_ros/movdet weights"
 
   cd "$package"
+  "$own" -m mypy
   "$own" -m pytest --quiet --ignore test/nodes
 
   cd "$here/elsewhere"

@@ -77,7 +77,7 @@ def png(figure: Figure) -> bytes:
 def curve_plots(curves: Mapping[str, Curves], pixels: int) -> bytes:
     with matplotlib.rc_context(PLAIN_TEXT):
         figure = Figure(figsize=(12, 5), layout="constrained")
-        success, precision = figure.subplots(1, 2)
+        success, precision = figure.add_subplot(1, 2, 1), figure.add_subplot(1, 2, 2)
         for rank, (name, c) in enumerate(sorted(curves.items(), key=lambda item: -item[1].auc)):
             style = LINE_STYLES[rank // 10 % len(LINE_STYLES)]
             success.plot(OVERLAP_THRESHOLDS, c.success, style, label=f"{name} [{c.auc:.3f}]")

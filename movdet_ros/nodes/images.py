@@ -51,10 +51,10 @@ class ImageFeed:
         if compressed == node.resolve_topic_name("image/compressed", only_expand=True):
             # ROS remaps whole names only, but users expect this one to follow `image`.
             compressed = f"{raw}/compressed"
-        key = raw, compressed, transport, reliability
-        if (node.context, *key) not in cls._open:
-            cls._open[(node.context, *key)] = cls(node, *key)
-        return cls._open[(node.context, *key)]
+        key = node.context, raw, compressed, transport, reliability
+        if key not in cls._open:
+            cls._open[key] = cls(node, *key[1:])
+        return cls._open[key]
 
     def __init__(
         self, node: Node, raw: str, compressed: str, transport: str, reliability: str
