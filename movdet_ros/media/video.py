@@ -171,7 +171,9 @@ def _frames(container: Any) -> Generator[tuple[np.ndarray, float] | None, None, 
             if frame is None:
                 yield None
                 continue
-            start = frame.time if start is None else start
+            if start is None and frame.time is not None:
+                # The first frame over RTSP has no time, and has been counted as 0.
+                start = frame.time - (0 if seconds is None else seconds + period)
             given = None if frame.time is None else frame.time - start
             # Some containers give no times, or give them in the order of decoding.
             is_usable = given is not None and container.format.name != "avi"
