@@ -14,7 +14,7 @@
     ignore_regions: ""
     # Least time between the frames that get the full work. (0 to 2 s)
     key_interval: 0.075
-    # default runs on two cores; accurate costs six times as much; paper is the paper. (one of
+    # default runs on two cores; accurate costs five times as much; paper is the paper. (one of
     # default, accurate, paper)
     preset: "default"
     # Higher finds fainter motion, and more false alarms. (0 to 1)

@@ -37,7 +37,7 @@ class PaperSettings(Settings):
 class DetectorSettings(MotionSettings, ComputeSettings):
     preset: str = setting(
         "default",
-        "default runs on two cores; accurate costs six times as much; paper is the paper.",
+        "default runs on two cores; accurate costs five times as much; paper is the paper.",
         choices=PRESETS,
     )
     sensitivity: float = setting(0.5, "Higher finds fainter motion, and more false alarms.", 0, 1)
