@@ -14,6 +14,8 @@ FEWEST_MATCHES = 8
 # Pixels. The flow's error grows with its length.
 TOLERANCE, RELATIVE_TOLERANCE = 0.4, 0.05
 STILL_SHARE = 0.85
+# Far outside the frame a homography means nothing, and near its horizon it sends boxes to infinity.
+MOST_PERSPECTIVE = 3.0
 _IDENTITY = np.eye(3).tolist()
 _DRAWS = np.random.default_rng(0).random((48, 3))
 _RIDGE = np.array([0.01, 0.01, 1e-3, 0.01, 0.01, 1e-3, 0.04, 0.04])
@@ -38,13 +40,14 @@ def carried(box: Box, homography: np.ndarray) -> Box:
     if is_still(homography):
         return box
     (cx, cy), (top_row, middle_row, last_row) = box.centre, homography.tolist()
-
-    def moved(x: float, y: float) -> complex:
-        u, v, w = (row[0] * x + row[1] * y + row[2] for row in (top_row, middle_row, last_row))
-        return complex(u, v) / max(w, 1e-6)
-
-    left, right = moved(box.x, cy), moved(box.x + box.w, cy)
-    top, bottom = moved(cx, box.y), moved(cx, box.y + box.h)
+    sides = []
+    for x, y in ((box.x, cy), (box.x + box.w, cy), (cx, box.y), (cx, box.y + box.h)):
+        w = last_row[0] * x + last_row[1] * y + last_row[2]
+        if not 1 / MOST_PERSPECTIVE < w / last_row[2] < MOST_PERSPECTIVE:
+            return box
+        u = top_row[0] * x + top_row[1] * y + top_row[2]
+        sides.append(complex(u, middle_row[0] * x + middle_row[1] * y + middle_row[2]) / w)
+    left, right, top, bottom = sides
     centre = (left + right + top + bottom) / 4
     return Box.around(centre.real, centre.imag, abs(right - left), abs(bottom - top))
 

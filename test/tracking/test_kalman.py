@@ -29,3 +29,11 @@ def test_an_unknown_camera_widens_the_gate():
     aside = Box(15, 0, 20, 40)
     known, unknown = (settled(0).predicted(0.2, c).surprise(aside, 0.05) for c in (STILL, None))
     assert unknown < 0.6 * known
+
+
+def test_a_box_that_the_camera_leaves_far_behind_stays_finite():
+    turning = np.array([[1.05, 0, 30], [0, 1.05, 0], [-1e-4, 0, 1.0]])
+    estimate = settled()
+    for _ in range(300):
+        estimate = estimate.predicted(0.1, turning)
+    assert np.isfinite(estimate).all() and abs(estimate.box.x) < 1e5
