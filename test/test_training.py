@@ -2,22 +2,36 @@ import numpy as np
 import pytest
 import torch
 
+from movdet_ros.detection.cues import CELL_CUES, FINE_CUES, packed
 from movdet_ros.detection.network import MotionNetwork
 from movdet_ros.detection.runtime import TRAINED
-from movdet_ros.detection.torch_runtime import exported
 from training import fit, shards
+from training.batches import Varied, batches
+
+
+def test_a_mirrored_example_has_the_cues_and_boxes_of_the_mirror_image():
+    rng, records = np.random.default_rng(0), np.zeros(2, shards.RECORD)
+    fine = {name: rng.normal(0, 5, (2 * shards.ROWS, 2 * shards.COLS)) for name in FINE_CUES}
+    cells = {name: rng.normal(0, 5, (shards.ROWS, shards.COLS)) for name in CELL_CUES}
+    records["cues"], records["boxes"] = packed(fine, cells).transpose(1, 2, 0), (5, 6, 20, 30)
+    batch = Varied(torch.device("cpu"))(torch.from_numpy(records.view(np.uint8).reshape(2, -1)))
+    mirrored = (
+        {name: cue[:, ::-1] * (-1 if name.endswith("_x") else 1) for name, cue in cues.items()}
+        for cues in (fine, cells)
+    )
+    assert np.array_equal(batch["cues"][0], packed(*mirrored).transpose(1, 2, 0))
+    assert np.array_equal(batch["cues"][1], records["cues"][1])
+    assert batch["boxes"][:, 1].tolist() == [[60, 6, 75, 30], [5, 6, 20, 30]]
 
 
 def test_shards_are_seeded_and_a_stopped_fit_goes_on_the_same_way(tmp_path, monkeypatch):
     monkeypatch.setattr(shards, "EXAMPLES", 12)
     monkeypatch.setattr(fit, "SAVE_EVERY", 2)
-    (tmp_path / "looks.onnx").write_bytes(exported("looks"))
-    written = []
-    for _ in range(2):
-        shards.write_shard(tmp_path, 5, 0)
-        written.append(np.load(shards.shard_path(tmp_path, 0)))
-    assert written[0].tobytes() == written[1].tobytes() and written[0]["cover"].any()
-    batch_of = fit.batches(written, 0)
+    # A GPU sums in no fixed order.
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    first, second = (shards.write_shard(tmp_path / name, 5, 0) for name in "ab")
+    assert first.read_bytes() == second.read_bytes() and np.load(first)["cover"].any()
+    batch_of = batches([lambda: first], 4, 0, 0)
 
     def stopping(step):
         assert step < 3

@@ -9,21 +9,23 @@ import argparse
 import multiprocessing
 import os
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from pathlib import Path
 
-import numpy as np
 import torch
 from safetensors.torch import save
-from tqdm import tqdm
 
 from movdet_ros.detection.network import MotionNetwork
 from movdet_ros.detection.runtime import TRAINED
-from movdet_ros.detection.torch_runtime import exported
 from movdet_ros.media.files import replacing
 from movdet_ros.networks.weights import weights_folder
-from training.fit import batches, fit
-from training.shards import EXAMPLES, FIRST_BUSY, FIRST_SUNNY, shard_path, write_shard
+from training.batches import batches
+from training.fit import fit
+from training.shards import EXAMPLES, RECORD, write_shard
+
+# What two cores do within two hours, and what made the shipped weights.
+ON_CPU = {"shards": 130, "steps": 10_000, "batch": 12}
+ON_GPU = {"shards": 520, "steps": 60_000, "batch": 64}
+RENDERING_SHARE = 0.8  # Of the steps. The fit starts on the first shard, and the others join it.
 
 
 def arguments() -> argparse.Namespace:
@@ -31,30 +33,12 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--cache", type=Path, default=weights_folder() / "training")
     parser.add_argument("--out", type=Path, default=TRAINED, help="default: the package's weights")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument(
-        "--shards",
-        type=int,
-        default=144,
-        help=f"of {EXAMPLES} examples, 116 MB; a third more are busy",
-    )
-    parser.add_argument("--steps", type=int, default=18_000)
+    megabytes = EXAMPLES * RECORD.itemsize // 10**6
+    parser.add_argument("--shards", type=int, help=f"each of {EXAMPLES} examples, {megabytes} MB")
+    parser.add_argument("--steps", type=int)
+    parser.add_argument("--batch", type=int, help="examples in a step")
+    parser.set_defaults(**(ON_GPU if torch.cuda.is_available() else ON_CPU))
     return parser.parse_args()
-
-
-def render(folder: Path, seed: int, count: int) -> list[np.ndarray]:
-    with replacing(folder / "looks.onnx") as scratch:
-        scratch.write_bytes(exported("looks"))
-    busy = [first + n for first in (FIRST_BUSY, FIRST_SUNNY) for n in range(count // 6)]
-    missing = [
-        number for number in (*range(count), *busy) if not shard_path(folder, number).exists()
-    ]
-    # One process per core, so none of them needs a pool of its own.
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
-        written = pool.map(partial(write_shard, folder, seed), missing)
-        list(tqdm(written, "rendering", len(missing), unit="shard"))
-    # Small movers are the hardest to box, so busy scenes come twice in each epoch.
-    return [np.load(shard_path(folder, n), mmap_mode="r") for n in (*range(count), *busy, *busy)]
 
 
 def export(network: MotionNetwork, path: Path) -> None:
@@ -70,10 +54,21 @@ def export(network: MotionNetwork, path: Path) -> None:
 def main() -> None:
     options = arguments()
     folder = options.cache / f"seed-{options.seed}"
-    shards = render(folder, options.seed, options.shards)
     torch.manual_seed(options.seed)
     network = MotionNetwork()
-    fit(network, batches(shards, options.seed), options.steps, folder / "default.checkpoint")
+    # One process per core, so none of them needs a pool of its own.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    pool = ProcessPoolExecutor(None, multiprocessing.get_context("spawn"), os.nice, (19,))
+    try:
+        shards = [
+            pool.submit(write_shard, folder, options.seed, number).result
+            for number in range(options.shards)
+        ]
+        rendering_steps = round(RENDERING_SHARE * options.steps)
+        batch_of = batches(shards, options.batch, options.seed, rendering_steps)
+        fit(network, batch_of, options.steps, folder / "default.checkpoint")
+    finally:
+        pool.shutdown(cancel_futures=True)
     export(network, options.out)
 
 

@@ -81,10 +81,11 @@ def _bearing(offset: np.ndarray) -> np.ndarray:
     return np.array([math.atan2(y, x + 1e-9), math.atan2(-z, math.hypot(x, y))])
 
 
-def random_shoot(palette: Palette, is_busy: bool) -> Shoot:
+def random_shoot(palette: Palette, is_busy: bool, kind: str | None = None) -> Shoot:
+    """A camera that goes around a thing from nearby, `inspect`, comes only when asked for."""
     rng, between, chance = palette.rng, palette.between, palette.chance
     shares = BUSY_SHARES if is_busy else SHARES
-    kind = str(rng.choice(list(shares), p=list(shares.values())))
+    kind = kind or str(rng.choice(list(shares), p=list(shares.values())))
     if kind in ("walk", "drive"):
         height = rng.uniform(1.1, 1.9) if chance(0.8) else between(0.2, 1.1)
         yaw = rng.normal(0, 0.15) if chance(0.82) else palette.heading()
@@ -104,6 +105,13 @@ def random_shoot(palette: Palette, is_busy: bool) -> Shoot:
         )
         shoot = Shoot(kind, height, distance, WIDTH * between(0.6, 1.2), angles)
         shoot.velocity = rng.normal(0, (1, 1, 0.3)) * between(0.03, 0.5)
+    elif kind == "inspect":
+        focal, pitch = WIDTH * between(0.6, 2), rng.uniform(0.2, 1.45)
+        reach = max(focal / between(35, 140), 2.2)
+        height, distance = 0.5 + reach * math.sin(pitch), reach * math.cos(pitch)
+        angles = np.array([rng.uniform(-1.6, 1.6), pitch, rng.normal(0, 0.1)])
+        shoot = Shoot(kind, height, distance, focal, angles)
+        shoot.velocity = rng.normal(0, (1, 1, 0.5)) * reach * between(0.03, 0.4)
     else:
         shoot = _onlooker(palette, kind, is_busy)
     _add_motion(palette, shoot)
@@ -135,7 +143,7 @@ def _onlooker(palette: Palette, kind: str, is_busy: bool) -> Shoot:
 def _add_motion(palette: Palette, shoot: Shoot) -> None:
     """Sizes are chosen in pixels, so that long lenses do not shake out of all proportion."""
     between, chance, kind = palette.between, palette.chance, shoot.kind
-    shake = between(0.05, 1) if kind in ("drive", "fly") else between(0.15, 3)
+    shake = between(0.05, 1) if kind in ("drive", "fly", "inspect") else between(0.15, 3)
     if kind == "fixed":
         shake = between(0.2, 8) * chance(0.35)
     pan = {"fixed": 0, "pan": between(8, 200), "hand": between(10, 150)}.get(kind, between(2, 80))

@@ -23,6 +23,7 @@ from training.scenes import TrainingScene
 from training.sensors import ColourSensor, DepthSensor
 
 SETTINGS = DetectorSettings(key_interval=0)
+TRAVELLING = "walk", "drive", "hand"
 MOST_MOVERS = 64
 UNSURE = 255  # In `owners`: neither a mover nor certainly none.
 LEAST_VISIBLE, LEAST_PIXELS = 0.27, 14
@@ -64,18 +65,19 @@ def _schedule(palette: Palette, scene: TrainingScene) -> tuple[np.ndarray, set[i
             count + 5,
             count + 6,
         }
-    return times, {2, 4, 6, 7}
+    return times, {1 + palette.chance(0.7), 3, 5, 7}
 
 
-def examples(palette: Palette, is_busy: bool, is_sunny: bool) -> Iterator[Example]:
-    scene = TrainingScene(palette, is_busy, is_sunny)
+def examples(
+    palette: Palette, scene: TrainingScene, *, is_busy: bool, needs_depth: bool
+) -> Iterator[Example]:
     shoot, (times, chosen) = scene.shoot, _schedule(palette, scene)
     colour, estimator, maker = (
         ColourSensor(palette, is_busy and palette.chance(0.8)),
         EgoMotionEstimator(SETTINGS),
         None,
     )
-    has_depth = palette.chance(0.35 if shoot.kind in ("walk", "drive", "hand") else 0.1)
+    has_depth = needs_depth or palette.chance(0.2 if shoot.kind in TRAVELLING else 0.1)
     depth_sensor = (
         DepthSensor(palette, math.hypot(shoot.distance, shoot.height)) if has_depth else None
     )

@@ -1,4 +1,4 @@
-"""Trains the network on the shards. It saves its state as it goes, and resumes from it."""
+"""Trains the network on the batches. It saves its state as it goes, and resumes from it."""
 
 from __future__ import annotations
 
@@ -6,87 +6,80 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import torch
 from torch import nn
 
+from movdet_ros.detection.looks import Looks
 from movdet_ros.media.files import replacing
+from movdet_ros.networks.replay import Replayed
+from training.batches import Batch, Varied
 from training.loss import losses
 from training.optimiser import Muon
-from training.shards import FEATURE_STEP
 
-BATCH = 12
 KERNEL_RATE, OTHER_RATE = 0.012, 0.004
-WARM_UP_STEPS, FALLING_SHARE, SAVE_EVERY = 60, 0.7, 250
-Batch = dict[str, torch.Tensor]
+WARM_UP_STEPS, FALLING_SHARE, SAVE_EVERY = 60, 0.7, 500
 
 
-def batches(shards: Sequence[np.ndarray], seed: int) -> Callable[[int], Batch]:
-    """The batch of each step. It depends on nothing else, so a resumed run goes the same way."""
-    places = np.array(
-        [(number, row) for number, shard in enumerate(shards) for row in range(len(shard))]
-    )
-    names = [name for name in shards[0].dtype.names or () if name != "jpeg"]
+class Learner:
+    """A network with its optimisers. Nothing in a step waits for the device."""
 
-    def batch(step: int) -> Batch:
-        epoch, start = divmod(step, len(places) // BATCH)
-        order = np.random.default_rng((seed, epoch)).permutation(len(places))
-        records = [shards[number][row] for number, row in places[order[start * BATCH :][:BATCH]]]
-        return {
-            name: torch.from_numpy(np.stack([record[name] for record in records])) for name in names
-        }
+    def __init__(self, network: nn.Module, device: torch.device) -> None:
+        network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        named = dict(network.named_parameters())
+        kernels = [name for name, value in named.items() if value.ndim == 4 and "head" not in name]
+        rates = [torch.zeros((), device=device) for _ in range(2)]
+        self._network, self._on_gpu = network, device.type == "cuda"
+        self._optimisers: list[Any] = [
+            Muon([named.pop(name) for name in kernels], rates[0]),
+            torch.optim.AdamW(named.values(), rates[1], weight_decay=0, capturable=self._on_gpu),
+        ]
+        self.parts = [network, *self._optimisers]
 
-    return batch
+    def step(
+        self, batch: Batch, features: Sequence[torch.Tensor], share: torch.Tensor
+    ) -> torch.Tensor:
+        """At this share of the full learning rates. Returns the losses."""
+        with torch.autocast("cuda", torch.bfloat16, self._on_gpu, cache_enabled=False):
+            output = self._network(batch["cues"].permute(0, 3, 1, 2).float(), *features)
+        terms = losses(output.float(), batch["cover"], batch["owners"], batch["boxes"])
+        self._network.zero_grad()
+        terms.sum().backward()
+        nn.utils.clip_grad_norm_(self._network.parameters(), 10)
+        for optimiser, rate in zip(self._optimisers, (KERNEL_RATE, OTHER_RATE), strict=True):
+            optimiser.param_groups[0]["lr"].copy_(rate * share)
+            optimiser.step()
+        return terms.detach()
 
 
 def fit(
-    network: nn.Module,
-    batch_of: Callable[[int], Batch],
-    steps: int,
-    checkpoint: Path,
-    rate: float = 1.0,
+    network: nn.Module, batch_of: Callable[[int], torch.Tensor], steps: int, checkpoint: Path
 ) -> None:
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    named = dict(network.named_parameters())
-    kernels = {name for name, value in named.items() if value.ndim == 4 and "head" not in name}
-    optimisers = [
-        Muon([value for name, value in named.items() if name in kernels], KERNEL_RATE),
-        torch.optim.AdamW(
-            [value for name, value in named.items() if name not in kernels],
-            OTHER_RATE,
-            weight_decay=0,
-        ),
-    ]
-    parts, first = [network, *optimisers], 0
+    learner, varied, first = Learner(network, device), Varied(device), 0
+    dtype = torch.float16 if device.type == "cuda" else torch.float32
+    looks = Looks().requires_grad_(False).to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
     if checkpoint.exists():
         first, states = torch.load(checkpoint, map_location=device)
-        for part, state in zip(parts, states, strict=True):
-            part.load_state_dict(state)  # type: ignore[attr-defined]
-    total, began = torch.zeros(3, device=device), time.perf_counter()
+        for part, state in zip(learner.parts, states, strict=True):
+            part.load_state_dict(state)
+
+    def learn(rows: torch.Tensor, share: torch.Tensor) -> list[torch.Tensor]:
+        batch = varied(rows)
+        return [learner.step(batch, [maps.float() for maps in looks(batch["image"])], share)]
+
+    replayed, total, began = Replayed(learn, learns=True), torch.zeros(3), time.perf_counter()
     with ThreadPoolExecutor(1) as reader:
         coming = reader.submit(batch_of, first)
         for step in range(first, steps):
-            batch = {name: values.to(device) for name, values in coming.result().items()}
-            coming = reader.submit(batch_of, step + 1)
+            rows, coming = coming.result(), reader.submit(batch_of, step + 1)
             torch.manual_seed(step)
-            share = rate * min((step + 1) / WARM_UP_STEPS, 1, (1 - step / steps) / FALLING_SHARE)
-            cues, shallow, deep = (
-                batch[name].permute(0, 3, 1, 2).float() for name in ("cues", "shallow", "deep")
-            )
-            output = network(cues, shallow.mul_(FEATURE_STEP), deep.mul_(FEATURE_STEP))
-            terms = losses(output, batch["cover"], batch["owners"], batch["boxes"])
-            network.zero_grad()
-            terms.sum().backward()
-            nn.utils.clip_grad_norm_(network.parameters(), 10)
-            for optimiser in optimisers:
-                optimiser.param_groups[0]["lr"] = share * optimiser.defaults["lr"]
-                optimiser.step()
-            total += terms.detach()
+            share = min((step + 1) / WARM_UP_STEPS, 1, (1 - step / steps) / FALLING_SHARE)
+            total += replayed(device, rows, torch.tensor(float(share)))[0].cpu()
             if (step + 1) % SAVE_EVERY == 0 or step + 1 == steps:
                 with replacing(checkpoint) as scratch:
-                    torch.save((step + 1, [part.state_dict() for part in parts]), scratch)  # type: ignore[attr-defined]
+                    torch.save((step + 1, [part.state_dict() for part in learner.parts]), scratch)
                 mask, box, doubt = (total / (step % SAVE_EVERY + 1)).tolist()
                 print(
                     f"step {step + 1} of {steps}, {time.perf_counter() - began:.0f} s: "

@@ -29,24 +29,28 @@ def losses(
     emphasis = torch.where(on_mover, weights.clamp(0.6, 4), 1) * is_sure
     mask_loss = (errors * emphasis).sum() / (count * 150)
 
-    example, cell = (on_mover & (cover > 0.15)).nonzero(as_tuple=True)
-    centres = torch.stack([cell % cols, cell // cols], 1) + 0.5
-    predicted, true = output[example, :, cell], boxes[example, owners[example, cell]]
-    reach = predicted[:, 1:5].clamp(max=5.5).exp() - 0.5
+    # Every cell is computed and most weigh nothing, since a CUDA graph needs fixed shapes.
+    cell = torch.arange(rows * cols, device=cover.device)
+    centres = torch.stack([cell % cols, cell // cols]) + 0.5
+    limit = centres.amax(1, keepdim=True) + 0.5
+    true = boxes.transpose(1, 2).gather(2, owners[:, None].expand(-1, 4, -1))
+    reach = output[:, 1:5].clamp(max=5.5).exp() - 0.5
     near, far = centres - reach[:, :2], centres + reach[:, 2:]
     near = near.clamp(min=0) + 0.05 * (near - near.detach()) * (near < 0)
-    limit = torch.tensor([cols, rows], device=far.device)
     far = torch.minimum(far, limit) + 0.05 * (far - far.detach()) * (far > limit)
     size = true[:, 2:] - true[:, :2]
-    shared = (
-        (torch.minimum(far, true[:, 2:]) - torch.maximum(near, true[:, :2])).clamp(min=0).prod(1)
-    )
-    iou = shared / ((far - near).clamp(min=0).prod(1) + size.prod(1) - shared)
+    shared = _area(torch.minimum(far, true[:, 2:]) - torch.maximum(near, true[:, :2]))
+    iou = shared / (_area(far - near) + _area(size) - shared + 1e-6)
     # Distances to the sides teach quickly where the boxes hardly overlap.
     off = ((near - true[:, :2]).abs() + (far - true[:, 2:]).abs()) / (size + 1)
-    weights = (weights * cover)[example, cell] / (count * 200)
+    weights = weights * cover * (on_mover & (cover > 0.15)) / (count * 200)
     box_loss = (weights * (1 - iou + 0.25 * off.log1p().sum(1))).sum()
     doubt = functional.binary_cross_entropy_with_logits(
-        predicted[:, 5], iou.detach(), reduction="none"
+        output[:, 5], iou.detach(), reduction="none"
     )
     return torch.stack([mask_loss, BOX_WEIGHT * box_loss, 1.5 * (weights * doubt).sum()])
+
+
+def _area(sides: torch.Tensor) -> torch.Tensor:
+    width, height = sides.clamp(min=0).unbind(1)
+    return width * height

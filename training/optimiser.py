@@ -11,7 +11,7 @@ MOMENTUM, DECAY = 0.92, 0.03
 
 
 class Muon(torch.optim.Optimizer):
-    def __init__(self, kernels: Iterable[torch.Tensor], lr: float) -> None:
+    def __init__(self, kernels: Iterable[torch.Tensor], lr: torch.Tensor) -> None:
         super().__init__(kernels, {"lr": lr})
 
     @torch.no_grad()
@@ -21,9 +21,7 @@ class Muon(torch.optim.Optimizer):
                 momentum = self.state[kernel].setdefault("momentum", torch.zeros_like(kernel))
                 momentum.lerp_(kernel.grad, 1 - MOMENTUM)
                 update = _orthogonalised(kernel.grad.lerp(momentum, MOMENTUM).flatten(1))
-                kernel.mul_(1 - DECAY * group["lr"]).sub_(
-                    update.view(kernel.shape), alpha=group["lr"]
-                )
+                kernel.sub_(group["lr"] * (update.view(kernel.shape) + DECAY * kernel))
 
 
 def _orthogonalised(matrix: torch.Tensor) -> torch.Tensor:

@@ -79,15 +79,25 @@ class TrainingScene:
     many small movers that go side by side, or a fast drive close to parked cars.
     """
 
-    def __init__(self, palette: Palette, is_busy: bool = False, is_sunny: bool = False) -> None:
-        self._palette, self.shoot, self._is_busy = palette, random_shoot(palette, is_busy), is_busy
+    def __init__(
+        self,
+        palette: Palette,
+        is_busy: bool = False,
+        is_sunny: bool = False,
+        camera: str | None = None,
+    ) -> None:
+        self._palette, self._is_busy = palette, is_busy
+        self.shoot = random_shoot(palette, is_busy, camera)
         self._set: Set = random_set(palette, self.shoot, is_sunny)
         self.place = self._set.kind
         self.movers: list[Actor] = []
         self.stops: list[float] = []
         self._others: list[Actor] = []
         self._taken: list[tuple[np.ndarray, float]] = []
-        self._populate()
+        if camera == "inspect":
+            self._set_out_exhibits()
+        else:
+            self._populate()
         if palette.chance(0.1) and self.shoot.kind != "fixed":
             self._others.append(_own_body(palette, self.shoot))
         scenery, light, mirror = self._set.scenery, self._set.light, self._set.mirror
@@ -136,6 +146,26 @@ class TrainingScene:
         for _ in range(rng.integers(1, 5 if kind == "water" else 16)):
             make = PROPS[kind][rng.integers(len(PROPS[kind]))]
             self._add_still(make(palette), wind * (make is things.plant), aside=palette.chance(0.6))
+
+    def _set_out_exhibits(self) -> None:
+        """A still thing that the camera keeps in view shifts against the ground, as a mover that
+        it follows does. Without such scenes, whatever stands out in the middle would be a mover."""
+        palette, rng, shoot = self._palette, self._palette.rng, self.shoot
+        aim = shoot.distance * np.array([math.cos(shoot.angles[0]), math.sin(shoot.angles[0])])
+        if palette.chance(0.25):
+            self._add_mover(self._choose(ANYTHING), is_followed=palette.chance(0.5))
+        else:
+            figure = self._figure(
+                SPECIES["crate" if palette.chance(0.5) else self._choose(ANYTHING)], 0
+            )
+            figure = figure.scaled(palette.between(0.7, 1.5) / figure.size().max())
+            self._set.scenery.include(
+                figure, placed((*rng.normal(aim, 0.25), 0), palette.heading())
+            )
+            if palette.chance(0.7):
+                shoot.target = lambda _: np.array([*aim, 0.5])
+        for _ in range(rng.choice([0, 0, 1, 4])):
+            self._add_still(PROPS["hall"][rng.integers(len(PROPS["hall"]))](palette))
 
     def _choose(self, cast: dict[str, float]) -> str:
         shares = np.array(list(cast.values()))

@@ -19,6 +19,7 @@ SHARES = {
     "drive": (0.8, 0.05, 0.15, 0),
     "hand": (0.1, 0.8, 0.1, 0),
     "fly": (0.3, 0, 0.55, 0.15),
+    "inspect": (0.3, 0.3, 0.4, 0),
 }
 OTHER_SHARES = (0.4, 0.16, 0.32, 0.12)
 SUNNY_AMBIENT = 0.4  # No other scene has less.

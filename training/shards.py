@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -13,26 +14,40 @@ from movdet_ros.detection.cues import CHANNELS
 from movdet_ros.media.files import replacing
 from movdet_ros.media.rendering.palette import Palette
 from movdet_ros.media.rendering.textures import Textures
-from movdet_ros.networks.onnx_session import OnnxSession
 from training.cameras import HEIGHT, WIDTH
-from training.clips import MOST_MOVERS, Example, examples
+from training.clips import MOST_MOVERS, TRAVELLING, Example, examples
+from training.scenes import TrainingScene
 
 EXAMPLES = 250
-# Shards from these numbers on hold busy scenes, and busy ones with deep shadows.
-FIRST_BUSY, FIRST_SUNNY = 1000, 2000
-FEATURE_STEP = 0.25  # MobileNet's features, as bytes.
 ROWS, COLS = HEIGHT // 4, WIDTH // 4
 # Channels come last, as the convolutions want them.
 RECORD = np.dtype(
     [
+        ("image", "u1", (HEIGHT, WIDTH, 3)),
         ("cues", "i1", (ROWS, COLS, CHANNELS)),
-        ("shallow", "i1", (ROWS // 2, COLS // 2, 40)),
-        ("deep", "i1", (ROWS // 4, COLS // 4, 112)),
         ("cover", "u1", (ROWS, COLS)),
         ("owners", "u1", (ROWS, COLS)),
         ("boxes", "f4", (MOST_MOVERS, 4)),
-        ("jpeg", "u1", 32_000),
     ]
+)
+
+
+class Theme(NamedTuple):
+    """What a shard shows. `cameras` are kinds of `cameras.random_shoot`, and take turns."""
+
+    cameras: tuple[str | None, ...] = (None,)
+    is_busy: bool = False
+    is_sunny: bool = False
+    has_depth: bool = False
+
+
+ANY, BUSY, SUNNY = Theme(), Theme(is_busy=True), Theme(is_busy=True, is_sunny=True)
+WALK_WITH_DEPTH = Theme(("walk",), has_depth=True)
+# Shards take these in turn.
+THEMES = (
+    *(ANY, BUSY, WALK_WITH_DEPTH, ANY, SUNNY, Theme(("walk", "drive")), ANY, Theme(("hand",))),
+    *(ANY, BUSY, WALK_WITH_DEPTH, ANY, SUNNY, Theme(TRAVELLING, has_depth=True), ANY),
+    *(Theme(("follow",)), Theme(("walk", "drive"), is_busy=True), Theme(("inspect",))),
 )
 
 
@@ -42,27 +57,20 @@ def shard_path(folder: Path, number: int) -> Path:
 
 def _endless(seed: int, number: int) -> Iterator[Example]:
     textures = Textures(np.random.default_rng((seed, number)), 10)
-    for scene in itertools.count():
-        yield from examples(
-            Palette(np.random.default_rng((seed, number, scene)), textures),
-            number >= FIRST_BUSY,
-            number >= FIRST_SUNNY,
-        )
+    theme = THEMES[number % len(THEMES)]
+    for index, camera in enumerate(itertools.cycle(theme.cameras)):
+        palette = Palette(np.random.default_rng((seed, number, index)), textures)
+        scene = TrainingScene(palette, theme.is_busy, theme.is_sunny, camera)
+        yield from examples(palette, scene, is_busy=theme.is_busy, needs_depth=theme.has_depth)
 
 
-def write_shard(folder: Path, seed: int, number: int) -> None:
-    cv2.setNumThreads(1)
-    looks, records = OnnxSession(folder / "looks.onnx", 1), np.zeros(EXAMPLES, RECORD)
-    for record, example in zip(records, _endless(seed, number), strict=False):
-        record["cues"] = example.cues.transpose(1, 2, 0)
-        for name, maps in zip(("shallow", "deep"), looks(example.image[None]), strict=True):
-            record[name] = np.rint(maps[0] / FEATURE_STEP).clip(-127, 127).transpose(1, 2, 0)
-        for name in ("cover", "owners", "boxes"):
-            record[name] = getattr(example, name)
-        for quality in (85, 50, 10):
-            data = cv2.imencode(".jpg", example.image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
-            if len(data) <= len(record["jpeg"]):
-                record["jpeg"][: len(data)] = data.ravel()
-                break
-    with replacing(shard_path(folder, number)) as scratch:
-        np.save(scratch, records)
+def write_shard(folder: Path, seed: int, number: int) -> Path:
+    """Unless it is there already."""
+    if not (path := shard_path(folder, number)).exists():
+        cv2.setNumThreads(1)
+        records = np.zeros(EXAMPLES, RECORD)
+        for index, example in zip(range(EXAMPLES), _endless(seed, number), strict=False):
+            records[index] = example._replace(cues=example.cues.transpose(1, 2, 0))
+        with replacing(path) as scratch:
+            np.save(scratch, records)
+    return path

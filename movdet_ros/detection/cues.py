@@ -11,7 +11,13 @@ import cv2
 import numpy as np
 from numba import njit
 
-from movdet_ros.detection.depth_cues import DEPTH_CUES, LASTING_DEPTH_CUES, depth_cues
+from movdet_ros.detection.depth_cues import (
+    DEPTH_CUES,
+    FINE_DEPTH_CUES,
+    LASTING_DEPTH_CUES,
+    Cues,
+    depth_cues,
+)
 from movdet_ros.motion.background import Background
 from movdet_ros.motion.ego_motion import EgoMotion, KeyStep
 from movdet_ros.motion.flow import length, pulled
@@ -22,7 +28,7 @@ from movdet_ros.motion.working_image import CELL, WorkingImage, grid, halved
 # Each is scaled so that 1 is about its noise. The fine ones have four values a cell.
 FINE_CUES = (
     *("grey", "flow_error", "plane_error", "still_error"),
-    *("change", "light", "tint", "edges"),
+    *("change", "light", "tint", "edges", *FINE_DEPTH_CUES),
 )
 LASTING_CUES = (
     *("off_plane_x", "off_plane_y", "off_line_x", "off_line_y", "off_line", "inverse_depth"),
@@ -33,7 +39,7 @@ CELL_CUES = (
     *("flow", "camera_flow", "texture", "rest_error", "attached", "was_in_view", "age", "noise"),
     *("blue", "red", "row", "history", "scene_parallax", "scene_misfit", *DEPTH_CUES),
     *(f"mean_{name}" for name in LASTING_CUES),
-    "steady_off_line",
+    *("steady_off_line", "steady_off_rigid"),
 )
 CHANNELS = 4 * len(FINE_CUES) + len(CELL_CUES)
 MEMORY_SECONDS, ATTACHED_SECONDS = 0.4, 3.0
@@ -41,7 +47,11 @@ LONGEST_STEP = 0.15  # Seconds. Longer steps count for no more in the running me
 STEADY_DRIFT = 0.7  # Pixels a step at which the background lasts for one step only.
 FORGETTING = 0.85
 PER_PIXEL = np.float32(5)
-Cues = dict[str, np.ndarray]
+# Of the packed cues of a mirror image: which plane each one is, and its sign.
+MIRROR_ORDER = [n ^ (n < 4 * len(FINE_CUES)) for n in range(CHANNELS)]
+MIRROR_SIGNS = np.array(
+    [1] * 4 * len(FINE_CUES) + [-1 if name.endswith("_x") else 1 for name in CELL_CUES], np.int8
+)[:, None, None]
 
 
 class CueMaker:
@@ -68,7 +78,8 @@ class CueMaker:
         cells |= {
             f"{name}_misfit": halved(fine[f"{name}_error"]) for name in ("flow", "plane", "still")
         }
-        cells |= depth_cues(now, step)
+        fine_depth, cell_depth = depth_cues(now, step)
+        fine, cells = fine | fine_depth, cells | cell_depth
         self._remember(cells, step, now, elapsed)
         # A lorry that passes may feign parallax for a moment, so the memory shrinks only gradually.
         lasting = max(elapsed * pace * _steps_on_plane(cells, step), FORGETTING * self._memory)
@@ -100,9 +111,10 @@ class CueMaker:
             f"mean_{name}": mean
             for name, mean in zip(LASTING_CUES, cv2.split(self._means), strict=True)
         }
-        cells["steady_off_line"] = 2 * cv2.magnitude(
-            cells["mean_off_line_x"], cells["mean_off_line_y"]
-        )
+        for name in ("off_line", "off_rigid"):
+            cells[f"steady_{name}"] = 2 * cv2.magnitude(
+                cells[f"mean_{name}_x"], cells[f"mean_{name}_y"]
+            )
         # The robot's body matches where it stands, while the world matches only where it went.
         rate = max(1 - math.exp(-elapsed / ATTACHED_SECONDS), 1 / (self._steps + 1))
         evidence = np.clip(cells["plane_misfit"] - 2 * cells["rest_error"], -2, 6)
@@ -171,13 +183,6 @@ def _geometric_cues(now: WorkingImage, step: KeyStep) -> Cues:
         "row": cells[..., 1] * np.float32(6 / now.size[1]) - 3,
         "scene_parallax": np.full_like(distance, scale),
         "scene_misfit": np.full_like(distance, 4 * np.median(length(off_plane[::3, ::3]))),
-    }
-
-
-def mirrored(cues: Cues) -> Cues:
-    """The cues that the mirror image would give."""
-    return {
-        name: -cue[:, ::-1] if name.endswith("_x") else cue[:, ::-1] for name, cue in cues.items()
     }
 
 

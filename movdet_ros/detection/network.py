@@ -11,7 +11,7 @@ from torch.nn import functional
 from movdet_ros.detection.cues import CHANNELS
 
 WIDTHS = 32, 48, 80, 112  # At strides 4, 8, 16 and 32.
-FEATURES = 40, 112  # MobileNet's, at strides 8 and 16.
+FEATURES = 24, 48  # MobileNet's, at strides 8 and 16.
 SPREAD = 24
 NEAR_CELLS = 4
 
@@ -59,13 +59,13 @@ class MotionNetwork(nn.Module):
     the left, top, right and bottom of that mover's box, and the logit of that box's expected IoU.
     """
 
-    def __init__(self, deep_features: int = FEATURES[1]) -> None:
+    def __init__(self) -> None:
         super().__init__()
         fine, middle, coarse, bottom = WIDTHS
         self.stem = _layer(CHANNELS, fine, 1)
         self.looks = nn.ModuleList(
             nn.Sequential(nn.BatchNorm2d(count), nn.Dropout2d(0.15), nn.Conv2d(count, width, 1))
-            for count, width in ((FEATURES[0], middle), (deep_features, coarse))
+            for count, width in zip(FEATURES, (middle, coarse), strict=True)
         )
         pairs = list(itertools.pairwise(WIDTHS))
         self.down = nn.ModuleList(_layer(finer, width, stride=2) for finer, width in pairs)

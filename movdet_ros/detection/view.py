@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from movdet_ros.core.observation import Observation
-from movdet_ros.detection.cues import CueMaker, Cues, mirrored, packed
+from movdet_ros.detection.cues import MIRROR_ORDER, MIRROR_SIGNS, CueMaker, Cues, packed
 from movdet_ros.detection.runtime import Runtime
 from movdet_ros.detection.settings import DetectorSettings
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
@@ -77,7 +77,9 @@ class View:
         if not (motion.step and self._maker):
             return []
         self.cues = self._maker.cues(motion, settings.background_memory)
-        outputs = [pending[0](packed(*self.cues))]
+        planes = packed(*self.cues)
+        outputs = [pending[0](planes)]
         if self._mirrors:
-            outputs.append(pending[1](packed(*map(mirrored, self.cues)))[MIRRORED_OUTPUTS, :, ::-1])
+            mirrored = planes[MIRROR_ORDER, :, ::-1] * MIRROR_SIGNS
+            outputs.append(pending[1](mirrored)[MIRRORED_OUTPUTS, :, ::-1])
         return [Answer.of(output, settings.sensitivity) for output in outputs]

@@ -52,14 +52,14 @@ class FlowEstimator:
     """Dense inverse search (Kroeger et al., 2016), then one Lucas-Kanade step on finer pixels."""
 
     def __init__(self) -> None:
+        # One for each size, since a search keeps its buffers.
         self._fine, self._coarse = (cv2.DISOpticalFlow.create() for _ in range(2))
-        for search, smoothing in ((self._fine, 2), (self._coarse, 0)):
+        for search, iterations in ((self._fine, 8), (self._coarse, 12)):
             search.setFinestScale(0)
             search.setPatchStride(4)
-            search.setGradientDescentIterations(12)
-            search.setVariationalRefinementIterations(smoothing)
-            # Gradients alone: brightness is not constant under lamps and auto-exposure.
-            search.setVariationalRefinementDelta(0)
+            search.setGradientDescentIterations(iterations)
+            # Refinement costs nearly as much as the search, and finds no more movers.
+            search.setVariationalRefinementIterations(0)
 
     def estimate(
         self, now: WorkingImage, earlier: WorkingImage, guess: np.ndarray, *, fine: bool

@@ -1,4 +1,4 @@
-"""MobileNetV3-Large down to stride 16, from timm's weights, as stages named by their strides."""
+"""MobileNetV3-Small down to stride 16, from timm's weights, as stages named by their strides."""
 
 from __future__ import annotations
 
@@ -8,11 +8,20 @@ from torch import nn
 from movdet_ros.networks.architectures import Weights, biased, folded
 from movdet_ros.networks.weights import load_weights
 
-BLOCKS = {
-    "stride8": ("1.0", "1.1", "2.0", "2.1", "2.2"),
-    "stride16": ("3.0", "3.1", "3.2", "3.3", "4.0", "4.1"),
-}
-HALVING = ("1.0", "2.0", "3.0")
+BLOCKS = {"stride8": ("1.0", "1.1"), "stride16": ("2.0", "2.1", "2.2", "3.0", "3.1")}
+HALVING = ("1.0", "2.0")
+
+
+class Excitation(nn.Module):
+    def __init__(self, weights: Weights, name: str) -> None:
+        super().__init__()
+        reduce, expand = (biased(weights, f"{name}.conv_{part}") for part in ("reduce", "expand"))
+        self.gate = nn.Sequential(
+            nn.AdaptiveAvgPool2d(1), reduce, nn.ReLU(), expand, nn.Hardsigmoid()
+        )
+
+    def forward(self, maps: torch.Tensor) -> torch.Tensor:
+        return maps * self.gate(maps)
 
 
 class InvertedResidual(nn.Module):
@@ -24,39 +33,26 @@ class InvertedResidual(nn.Module):
         self.filter = folded(weights, f"{name}.conv_dw", f"{name}.bn2", stride, depthwise=True)
         self.project = folded(weights, f"{name}.conv_pwl", f"{name}.bn3", 1)
         self.is_residual = stride == 1 and self.expand.in_channels == self.project.out_channels
-        self.excite = None
-        if f"{name}.se.conv_reduce.weight" in weights:
-            reduce, expand = (
-                biased(weights, f"{name}.se.conv_{part}") for part in ("reduce", "expand")
-            )
-            self.excite = nn.Sequential(
-                nn.AdaptiveAvgPool2d(1), reduce, nn.ReLU(), expand, nn.Hardsigmoid()
-            )
+        excites = f"{name}.se.conv_reduce.weight" in weights
+        self.excite = Excitation(weights, f"{name}.se") if excites else nn.Identity()
 
     def forward(self, maps: torch.Tensor) -> torch.Tensor:
         wide = self.activation(self.filter(self.activation(self.expand(maps))))
-        narrow = self.project(wide if self.excite is None else wide * self.excite(wide))
+        narrow = self.project(self.excite(wide))
         return narrow + maps if self.is_residual else narrow
-
-
-class Stem(nn.Module):
-    def __init__(self, weights: Weights) -> None:
-        super().__init__()
-        self.first = nn.Sequential(folded(weights, "conv_stem", "bn1", 2), nn.Hardswish())
-        self.branch = nn.Sequential(
-            folded(weights, "blocks.0.0.conv_dw", "blocks.0.0.bn1", 1, depthwise=True),
-            nn.ReLU(),
-            folded(weights, "blocks.0.0.conv_pw", "blocks.0.0.bn2", 1),
-        )
-
-    def forward(self, images: torch.Tensor) -> torch.Tensor:
-        maps = self.first(images)
-        return maps + self.branch(maps)
 
 
 def mobilenet_stages() -> dict[str, nn.Module]:
     weights = load_weights("mobilenet")
-    return {"stem": Stem(weights)} | {
+    stem: nn.Module = nn.Sequential(
+        folded(weights, "conv_stem", "bn1", 2),
+        nn.Hardswish(),
+        folded(weights, "blocks.0.0.conv_dw", "blocks.0.0.bn1", 2, depthwise=True),
+        nn.ReLU(),
+        Excitation(weights, "blocks.0.0.se"),
+        folded(weights, "blocks.0.0.conv_pw", "blocks.0.0.bn2", 1),
+    )
+    return {"stem": stem} | {
         stage: nn.Sequential(*(InvertedResidual(weights, block) for block in blocks))
         for stage, blocks in BLOCKS.items()
     }

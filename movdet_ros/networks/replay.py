@@ -25,18 +25,18 @@ class Replayed:
     """Wraps a function whose work depends only on the shapes of its tensors, and on its options.
 
     The function must not read values back to the host, nor use a tensor that may be freed and is
-    not among its arguments. Off CUDA it is simply called.
+    not among its arguments. Off CUDA it is simply called. One that `learns` may use gradients.
     """
 
-    def __init__(self, function: Callable[..., Tensors]) -> None:
-        self._function = function
+    def __init__(self, function: Callable[..., Tensors], *, learns: bool = False) -> None:
+        self._function, self._learns = function, learns
         self._graphs: dict[Hashable, _Graph] = {}
 
     def __call__(
         self, device: torch.device, *tensors: torch.Tensor, **options: Hashable
     ) -> Tensors:
         """Moves the tensors to the device, and returns without waiting for it."""
-        with torch.inference_mode():
+        with torch.inference_mode(not self._learns):
             if device.type != "cuda":
                 return self._function(*(tensor.to(device) for tensor in tensors), **options)
             with _LOCK, torch.cuda.device(device):

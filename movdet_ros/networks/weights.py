@@ -29,10 +29,10 @@ class Source:
 
 SOURCES = {
     "mobilenet": Source(
-        "timm/mobilenetv3_large_100.ra_in1k",
-        "96f46a1c52932f27492dff66c72378eb99b443a7",
-        "f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85",
-        ("conv_stem.", "bn1.", *(f"blocks.{stage}." for stage in range(5))),
+        "timm/mobilenetv3_small_100.lamb_in1k",
+        "76b303ec28c466e9df37f4745dfb7aef20ab87ae",
+        "46d2c063b18125884c48937afa4c49e18128869e52e8db96df48bf0a4d7ff697",
+        ("conv_stem.", "bn1.", *(f"blocks.{stage}." for stage in range(4))),
     ),
     "resnet18": Source(
         "timm/resnet18.tv_in1k",

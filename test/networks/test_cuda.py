@@ -15,7 +15,7 @@ DEVICES = ({"device": "cuda"}, {"device": "cpu", "precision": "float32"})
 @pytest.mark.parametrize("preset", ["default", "accurate", "paper"])
 def test_detectors_agree_with_the_cpu(scene, preset):
     detectors = [create_detector(preset, device) for device in DEVICES]
-    for number in (40, 60, 160):
+    for number in (40, 80, 100):
         gpu, cpu = (
             d.detect_pair(scene.render(number), scene.render(number + 6)) for d in detectors
         )

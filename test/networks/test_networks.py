@@ -55,14 +55,15 @@ def test_the_folded_resnet_equals_torchvisions(models):
 
 
 def test_the_mobilenet_equals_torchvisions(models):
-    weights, net = load_weights("mobilenet"), models.mobilenet_v3_large().features[:13].eval()
-    order = {"conv_pw": 0, "bn1": 1, "conv_dw": 2, "bn2": 3, "se": 4, "conv_pwl": 5, "bn3": 6}
+    weights, net = load_weights("mobilenet"), models.mobilenet_v3_small().features[:9].eval()
+    first = ["conv_dw", "bn1", "se", "conv_pw", "bn2"]
+    later = ["conv_pw", "bn1", "conv_dw", "bn2", "se", "conv_pwl", "bn3"]
 
     def place(key):
         if not key.startswith("blocks"):
             return -1, 0, key.startswith("bn1"), False
         _, stage, block, part, *rest = key.split(".")
-        rank = ["conv_dw", "bn1", "conv_pw", "bn2"].index(part) if stage == "0" else order[part]
+        rank = (first if stage == "0" else later).index(part)
         return int(stage), int(block), rank, rest[0] == "conv_expand"
 
     for suffix in ("weight", "bias", "running_mean", "running_var"):
