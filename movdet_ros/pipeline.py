@@ -67,8 +67,13 @@ class Pipeline:
             self.detector.reset()
             self._manager.restart()
         observation = Observation(own, tick.seconds, depth, camera, pose)
-        detections = self.detector.analyse(observation).detections
-        return self._manager.step(self.detector.ego_motion.estimate(observation), detections)
+        analysis = self.detector.begin(observation)
+        motion = self.detector.ego_motion.estimate(observation)
+        # On a key frame the detector's network is running now, on another core or the GPU.
+        if motion.is_key:
+            self._manager.study()
+        self._manager.advance(motion)
+        return self._manager.conclude(analysis().detections)
 
     def start_track(self, box: Iterable[float], id: TrackId | None = None) -> TrackId:
         """Follows a box of the last frame, whether or not it moves. Returns the track's id."""

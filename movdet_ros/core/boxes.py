@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import njit
 
 from movdet_ros.core.errors import InputError
 
@@ -94,24 +95,32 @@ class Detection:
         return Detection(box, self.score, self.class_id)
 
 
-def _areas(first: Boxes, second: Boxes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """What each pair shares, and the areas of its two boxes."""
-    a, b = np.array(first, float).reshape(-1, 1, 4), np.array(second, float).reshape(1, -1, 4)
-    far = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:])
-    sides = np.maximum(far - np.maximum(a[..., :2], b[..., :2]), 0)
-    return sides[..., 0] * sides[..., 1], a[..., 2] * a[..., 3], b[..., 2] * b[..., 3]
-
-
 def overlaps(first: Boxes, second: Boxes) -> np.ndarray:
     """IoU of every pair, one row per box of `first`."""
-    shared, own, other = _areas(first, second)
-    return shared / np.maximum(own + other - shared, 1e-12)
+    return _shared(_rows(first), _rows(second), True)
 
 
 def shares_inside(first: Boxes, second: Boxes) -> np.ndarray:
     """The share of each box of `first`, by row, that each of `second` covers."""
-    shared, own, _ = _areas(first, second)
-    return shared / np.maximum(own, 1e-12)
+    return _shared(_rows(first), _rows(second), False)
+
+
+def _rows(boxes: Boxes) -> np.ndarray:
+    return np.array(boxes, float, order="C").reshape(-1, 4)
+
+
+@njit(cache=True)
+def _shared(first: np.ndarray, second: np.ndarray, of_union: bool) -> np.ndarray:
+    """Each pair's common area, over that of their union or of the first box."""
+    shares = np.empty((len(first), len(second)))
+    for row in range(len(first)):
+        x, y, w, h = first[row]
+        for col in range(len(second)):
+            left, top, width, height = second[col]
+            shared = max(min(x + w, left + width) - max(x, left), 0.0)
+            shared *= max(min(y + h, top + height) - max(y, top), 0.0)
+            shares[row, col] = shared / max(w * h + of_union * (width * height - shared), 1e-12)
+    return shares
 
 
 def checked_box(values: Iterable[float], width: int, height: int) -> Box:

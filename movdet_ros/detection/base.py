@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -41,9 +41,13 @@ class Detector(ABC):
             )
         return self._compare(first, second)
 
-    @abstractmethod
     def analyse(self, observation: Observation) -> Analysis:
         """The next frame of a stream. Its time must rise, and the size stay, until `reset`."""
+        return self.begin(observation)()
+
+    @abstractmethod
+    def begin(self, observation: Observation) -> Callable[[], Analysis]:
+        """`analyse` in two halves. Between them the network runs, and the caller is free."""
 
     @abstractmethod
     def reset(self) -> None:

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 from numba import njit
 
+from movdet_ros.core.quantiles import median, quantile
 from movdet_ros.detection.depth_cues import (
     DEPTH_CUES,
     FINE_DEPTH_CUES,
@@ -128,7 +129,7 @@ def _steps_on_plane(cells: Cues, step: KeyStep) -> float:
     if is_still(step.homography) or not trusted.any():
         return math.inf
     drift = np.hypot(*(cells[f"mean_off_plane_{axis}"][::2, ::2][trusted] for axis in "xy"))
-    return (STEADY_DRIFT * float(PER_PIXEL) / (float(np.median(drift)) + 1e-3)) ** 2
+    return (STEADY_DRIFT * float(PER_PIXEL) / (median(drift) + 1e-3)) ** 2
 
 
 def _photometric_cues(now: WorkingImage, step: KeyStep) -> Cues:
@@ -160,9 +161,9 @@ def _geometric_cues(now: WorkingImage, step: KeyStep) -> Cues:
     off_plane, off_line = (flow - step.plane_flow) * PER_PIXEL, epipolar.unexplained * PER_PIXEL
     # Near the epipole, noise would pass for any depth.
     inverse_depth = epipolar.parallax * epipolar.reach / (epipolar.reach**2 + np.float32(0.003))
-    scale = max(float(np.percentile(inverse_depth[::3, ::3], 70)), 0.0)
+    scale = max(quantile(inverse_depth[::3, ::3], 0.7), 0.0)
     distance = length(off_line)
-    blue, green, red = cv2.split(halved(now.half).astype(np.float32))
+    blue, green, red = (plane.astype(np.float32) for plane in cv2.split(halved(now.half)))
     was_in_view = cv2.inRange(cells + flow, (0, 0), (now.size[0] - 1, now.size[1] - 1))  # type: ignore[call-overload]
     return {
         "off_plane_x": off_plane[..., 0],
@@ -182,27 +183,35 @@ def _geometric_cues(now: WorkingImage, step: KeyStep) -> Cues:
         "red": (red - green) / 8,
         "row": cells[..., 1] * np.float32(6 / now.size[1]) - 3,
         "scene_parallax": np.full_like(distance, scale),
-        "scene_misfit": np.full_like(distance, 4 * np.median(length(off_plane[::3, ::3]))),
+        "scene_misfit": np.full_like(distance, 4 * median(length(off_plane[::3, ::3]))),
     }
 
 
 def packed(fine: Cues, cells: Cues) -> np.ndarray:
     """The network's input (`CHANNELS`, rows, cols) in bytes, which also suit a training cache."""
     rows, cols = cells["row"].shape
-    quarters = np.array([fine[name] for name in FINE_CUES]).reshape(-1, rows, 2, cols, 2)
     planes = np.empty((CHANNELS, rows, cols), np.int8)
-    count = 4 * len(FINE_CUES)
-    planes[:count].reshape(-1, 2, 2, rows, cols)[:] = _compressed(quarters).transpose(0, 2, 4, 1, 3)
-    planes[count:] = _compressed(np.array([cells[name] for name in CELL_CUES]))
+    for index, name in enumerate(FINE_CUES):
+        _pack_quarters(fine[name], planes[4 * index : 4 * index + 4])
+    for name, plane in zip(CELL_CUES, planes[4 * len(FINE_CUES) :], strict=True):
+        _compress(cells[name].ravel(), plane.ravel())
     return planes
 
 
+@njit(cache=True, nogil=True)
+def _pack_quarters(cue: np.ndarray, quarters: np.ndarray) -> None:
+    codes = np.empty(cue.shape, np.int8)
+    _compress(cue.ravel(), codes.ravel())
+    for y in range(len(codes)):
+        line, left, right = codes[y], quarters[y % 2 * 2, y // 2], quarters[y % 2 * 2 + 1, y // 2]
+        for x in range(len(left)):
+            left[x], right[x] = line[2 * x], line[2 * x + 1]
+
+
 @njit(cache=True, nogil=True, fastmath=True)
-def _compressed(values: np.ndarray) -> np.ndarray:
+def _compress(values: np.ndarray, codes: np.ndarray) -> None:
     """A fourth root: linear near 0, with room up to 175."""
-    flat, codes = values.ravel(), np.empty(values.size, np.int8)
-    for i in range(len(flat)):
-        size = np.sqrt(np.sqrt(np.float32(1) + abs(flat[i]))) - np.float32(1)
+    for i in range(len(values)):
+        size = np.sqrt(np.sqrt(np.float32(1) + abs(values[i]))) - np.float32(1)
         code = np.int32(min(np.float32(48) * size + np.float32(0.5), np.float32(127)))
-        codes[i] = code if flat[i] >= 0 else -code
-    return codes.reshape(values.shape)
+        codes[i] = code if values[i] >= 0 else -code

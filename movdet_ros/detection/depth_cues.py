@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numba import njit
 
+from movdet_ros.core.quantiles import median
 from movdet_ros.motion.ego_motion import KeyStep
 from movdet_ros.motion.flow import sampled
 from movdet_ros.motion.working_image import WorkingImage, grid, halved
@@ -46,11 +47,11 @@ def depth_cues(now: WorkingImage, step: KeyStep) -> tuple[Cues, Cues]:
         (nearest, farthest, sampled(before, along, cv2.INTER_NEAREST)),
         compared,
         (step.flow.vectors, rigid.flow),
-        np.float32(1e-4 + (0.3 * np.median(spread) if spread.size else 0)),
+        np.float32(1e-4 + 0.3 * median(spread)),
     )
     inverse, off_x, off_y, approach, appeared = cells
     has_depth = inverse > 0
-    usual = np.median(inverse[has_depth]) if has_depth.any() else np.float32(1)
+    usual = np.float32(median(inverse[has_depth]) or 1)
     return dict(zip(FINE_DEPTH_CUES, fine, strict=True)), {
         "has_depth": 3 * halved(known),
         "nearness": 8 * np.log(np.where(has_depth, inverse / usual, np.float32(1))),

@@ -63,9 +63,12 @@ class MotionDetector(Detector):
         self._movers: list[Mover] = []
         self._maps, self._seconds = Analysis([]).maps, 0.0
 
-    def analyse(self, observation: Observation) -> Analysis:
+    def begin(self, observation: Observation) -> Callable[[], Analysis]:
         self._follow_zoom()
-        answers = [a for view in self._views for a in view.answers(observation, self.settings)]
+        pending = [each for view in self._views for each in view.begin(observation, self.settings)]
+        return lambda: self._conclude(observation, [answer() for answer in pending])
+
+    def _conclude(self, observation: Observation, answers: list[Answer]) -> Analysis:
         motion, frame = self.ego_motion.latest, observation.frame
         self._carry(motion)
         if motion.step:
@@ -87,8 +90,8 @@ class MotionDetector(Detector):
         views, settings = self._new_views(), replace(self.settings, key_interval=0)
         previous = at_tones_of(current, previous)
         for observation in (Observation(previous, 0), Observation(current, PAIR_SECONDS)):
-            answers = [a for v in views for a in v.answers(observation, settings, trusting=True)]
-        answer = fused(answers)
+            pending = [a for v in views for a in v.begin(observation, settings, trusting=True)]
+        answer = fused([wait() for wait in pending])
         hints = _movers(views[0].ego_motion.latest, answer, HINT_SCORE)
         side = math.sqrt(current.width * current.height)
         least_speed = HINT_SHIFT[settings.preset] * side / PAIR_SECONDS
@@ -125,7 +128,7 @@ class MotionDetector(Detector):
             last, self._zoom = self.ego_motion.latest.now.observation, zoom
             self._use(self._new_views(zoom))
             for view in self._views:
-                view.answers(last, self.settings)
+                view.begin(last, self.settings)
 
     def _maps_of(self, view: View, answer: Answer) -> Callable[[], Maps]:
         return partial(maps_for_people, *view.cues, answer.mask * self._watched(answer.mask.shape))

@@ -15,13 +15,13 @@ class Looks(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.stem, self.shallow, self.deep = mobilenet_stages().values()
-        # Reorders the colours and normalises them, in one step.
-        self.colours = nn.Conv2d(3, 3, 1)
-        mean, std = torch.tensor(IMAGENET_MEAN), torch.tensor(IMAGENET_STD)
-        weight = (1 / (255 * std)).diag().flip(1)[..., None, None]
-        self.colours.load_state_dict({"weight": weight, "bias": -mean / std})
+        # The first convolution takes over the order of the colours, and their scale.
+        first = next(self.stem.parameters())
+        first.data = (first.data / (255 * torch.tensor(IMAGENET_STD))[:, None, None]).flip(1)
+        self.mean: torch.Tensor
+        self.register_buffer("mean", 255 * torch.tensor(IMAGENET_MEAN[::-1]).view(1, 3, 1, 1))
 
     def forward(self, image: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        planes = self.colours(image.permute(0, 3, 1, 2).to(self.colours.weight.dtype))
+        planes = image.permute(0, 3, 1, 2).to(self.mean.dtype) - self.mean
         shallow = self.shallow(self.stem(planes))
         return shallow, self.deep(shallow)

@@ -21,8 +21,8 @@ def _layer(inputs: int, outputs: int, side: int = 3, stride: int = 1) -> nn.Sequ
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
-def _doubled(maps: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
-    return functional.interpolate(maps, like.shape[2:], mode="bilinear")
+def _enlarged(maps: torch.Tensor, factor: int) -> torch.Tensor:
+    return functional.interpolate(maps, scale_factor=factor, mode="bilinear")
 
 
 class Likeness(nn.Module):
@@ -100,9 +100,12 @@ class MotionNetwork(nn.Module):
         bottom = self.down[2](coarse)
         bottom = bottom + self.encode[2](bottom) + self.overview(bottom.mean((2, 3), keepdim=True))
         bottom = bottom + self.bottom(bottom)
-        coarse = coarse + _doubled(self.up[2](bottom), coarse)
+        # A side of the image is a multiple of 16 pixels, but not always of 32.
+        coarse = coarse + functional.interpolate(
+            self.up[2](bottom), coarse.shape[2:], mode="bilinear"
+        )
         coarse = coarse + self.decode[2](coarse)
-        middle = middle + _doubled(self.up[1](coarse), middle)
+        middle = middle + _enlarged(self.up[1](coarse), 2)
         middle = middle + self.decode[1](middle)
-        fine = self.decode[0](fine + _doubled(self.up[0](middle), fine))
-        return self.head(fine) + _doubled(self.coarse_head(coarse), fine)
+        fine = self.decode[0](fine + _enlarged(self.up[0](middle), 2))
+        return self.head(fine) + _enlarged(self.coarse_head(coarse), 4)

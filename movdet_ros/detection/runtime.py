@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -15,17 +15,20 @@ from movdet_ros.networks.compute import ComputeSettings
 from movdet_ros.networks.onnx_session import OnnxSession, cached_model
 from movdet_ros.networks.weights import SOURCES, ensure_weights
 
+T = TypeVar("T")
 TRAINED = Path(__file__).with_name("weights.safetensors")
-Finish = Callable[[np.ndarray], np.ndarray]
+Pending = Callable[[], np.ndarray]
+Continuation = Callable[[np.ndarray], Pending]
 
 
 class Runtime(Protocol):
     placement: str
 
-    def begin(self, image: np.ndarray) -> Finish:
+    def begin(self, image: np.ndarray) -> Continuation:
         """Starts on a working image's features, which need no cues, and returns at once.
 
-        The result takes the packed cues, and gives the network's maps (6, rows, cols).
+        The result takes the packed cues, starts the network, and returns at once too. What it
+        returns waits for the network's maps (6, rows, cols).
         """
 
 
@@ -40,31 +43,27 @@ class ProcessorRuntime:
         digest = hashlib.sha256(b"".join(map(Path.read_bytes, sources)) + repr(SOURCES).encode())
         ensure_weights("mobilenet")
 
-        def session(part: str, count: int) -> OnnxSession:
+        def session(part: str) -> OnnxSession:
             def export() -> bytes:
                 from movdet_ros.detection.torch_runtime import exported
 
                 return exported(part)
 
-            return OnnxSession(
-                cached_model(f"detector-{part}-{digest.hexdigest()[:12]}", export), count
-            )
+            model = cached_model(f"detector-{part}-{digest.hexdigest()[:12]}", export)
+            # One core is the caller's, which makes the cues meanwhile, and then tracks.
+            return OnnxSession(model, max(threads - 1, 1))
 
-        # The caller's thread makes the cues meanwhile.
-        self._looks, self._network = (
-            session("looks", max(threads - 1, 1)),
-            session("network", threads),
-        )
+        self._looks, self._network = session("looks"), session("network")
         self._helper = ThreadPoolExecutor(1) if threads > 1 else None
 
-    def begin(self, image: np.ndarray) -> Finish:
-        pending = self._helper.submit(self._looks, image[None]) if self._helper else None
+    def begin(self, image: np.ndarray) -> Continuation:
+        features = self._started(lambda: self._looks(image[None]))
+        return lambda cues: self._started(
+            lambda: self._network(cues[None].astype(np.float32), *features())[0][0]
+        )
 
-        def finish(cues: np.ndarray) -> np.ndarray:
-            features = pending.result() if pending else self._looks(image[None])
-            return self._network(cues[None].astype(np.float32), *features)[0][0]
-
-        return finish
+    def _started(self, work: Callable[[], T]) -> Callable[[], T]:
+        return self._helper.submit(work).result if self._helper else work
 
 
 @lru_cache(maxsize=4)

@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 from movdet_ros.detection.cues import CHANNELS
 from movdet_ros.detection.looks import Looks
 from movdet_ros.detection.network import MotionNetwork
-from movdet_ros.detection.runtime import TRAINED, Finish
+from movdet_ros.detection.runtime import TRAINED, Continuation, Pending
 from movdet_ros.networks.device import Placement
 from movdet_ros.networks.export import to_onnx
 from movdet_ros.networks.replay import Replayed
@@ -43,14 +43,11 @@ class TorchRuntime:
             lambda cues, *maps: [network(cues.to(placement.dtype), *maps).float()]
         )
 
-    def begin(self, image: np.ndarray) -> Finish:
+    def begin(self, image: np.ndarray) -> Continuation:
         features = self._looks(self._device, torch.from_numpy(image[None]))
 
-        def finish(cues: np.ndarray) -> np.ndarray:
-            return (
-                self._network(self._device, torch.from_numpy(cues[None]), *features)[0][0]
-                .cpu()
-                .numpy()
-            )
+        def go_on(cues: np.ndarray) -> Pending:
+            (maps,) = self._network(self._device, torch.from_numpy(cues[None]), *features)
+            return lambda: maps[0].cpu().numpy()
 
-        return finish
+        return go_on

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -14,7 +14,6 @@ from movdet_ros.detection.cues import MIRROR_ORDER, MIRROR_SIGNS, CueMaker, Cues
 from movdet_ros.detection.runtime import Runtime
 from movdet_ros.detection.settings import DetectorSettings
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
-from movdet_ros.motion.working_image import working_size
 
 SENSITIVITY_POWER = 3.0  # Of its odds, on the odds of the mask.
 MIRRORED_OUTPUTS = [0, 3, 2, 1, 4, 5]  # Left and right change places.
@@ -56,30 +55,26 @@ class View:
     ) -> None:
         self.ego_motion = EgoMotionEstimator(settings, zoom)
         self.cues: tuple[Cues, Cues] = {}, {}
-        self._runtime, self._zoom, self._mirrors = runtime, zoom, mirrors
+        self._runtime, self._mirrors = runtime, mirrors
         self._maker: CueMaker | None = None
 
-    def answers(
+    def begin(
         self, observation: Observation, settings: DetectorSettings, *, trusting: bool = False
-    ) -> list[Answer]:
-        """None between key frames, and none for a stream's first frame."""
-        frame, self.ego_motion.settings = observation.frame, settings
-        pending = []
-        if self.ego_motion.is_due(observation.seconds):
-            image = frame.resized(working_size(frame, self._zoom))
-            pending = [
-                self._runtime.begin(image),
-                *([self._runtime.begin(cv2.flip(image, 1))] if self._mirrors else []),
-            ]
+    ) -> list[Callable[[], Answer]]:
+        """Answers to wait for. None between key frames, and none for a stream's first frame."""
+        self.ego_motion.settings = settings
         motion = self.ego_motion.estimate(observation, trusting=trusting)
         if motion.is_key and not motion.step:
             self._maker = CueMaker(motion.now)
         if not (motion.step and self._maker):
             return []
+        go_on = self._runtime.begin(motion.now.image)
         self.cues = self._maker.cues(motion, settings.background_memory)
-        planes = packed(*self.cues)
-        outputs = [pending[0](planes)]
+        planes, sensitivity = packed(*self.cues), settings.sensitivity
+        output = go_on(planes)
+        answers = [lambda: Answer.of(output(), sensitivity)]
         if self._mirrors:
-            mirrored = planes[MIRROR_ORDER, :, ::-1] * MIRROR_SIGNS
-            outputs.append(pending[1](mirrored)[MIRRORED_OUTPUTS, :, ::-1])
-        return [Answer.of(output, settings.sensitivity) for output in outputs]
+            go_on = self._runtime.begin(cv2.flip(motion.now.image, 1))
+            mirrored = go_on(planes[MIRROR_ORDER, :, ::-1] * MIRROR_SIGNS)
+            answers.append(lambda: Answer.of(mirrored()[MIRRORED_OUTPUTS, :, ::-1], sensitivity))
+        return answers

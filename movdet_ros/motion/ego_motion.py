@@ -13,6 +13,7 @@ import numpy as np
 
 from movdet_ros.core.matrices import inverted
 from movdet_ros.core.observation import Observation
+from movdet_ros.core.quantiles import median, medians
 from movdet_ros.motion.epipolar import AHEAD, Epipolar, fit_epipolar
 from movdet_ros.motion.flow import Flow, FlowEstimator, at_exposure_of, overall_shift, pulled
 from movdet_ros.motion.matches import Matches, best_matches
@@ -78,7 +79,7 @@ class EgoMotionEstimator:
         assert self._last
         return self._last
 
-    def is_due(self, seconds: float) -> bool:
+    def _is_due(self, seconds: float) -> bool:
         """Whether a frame of this time would be compared finely."""
         return (
             self._key is not None
@@ -99,7 +100,7 @@ class EgoMotionEstimator:
         if (key := self._key) is None:
             return self._start(now)
         elapsed = now.seconds - key.seconds
-        is_key = self.is_due(now.seconds)
+        is_key = self._is_due(now.seconds)
         if self._stands and not is_key:
             # Should the camera have started to move, the next key frame makes up for it.
             return EgoMotion(now, valid=True)
@@ -132,9 +133,9 @@ class EgoMotionEstimator:
     def _measure(self, now: WorkingImage, key: WorkingImage) -> Flow:
         guess = self._flow_rate * np.float32(now.seconds - key.seconds)
         shift = overall_shift(now, key)
-        if np.hypot(*(shift - np.median(guess[::4, ::4], axis=(0, 1)))) > FAR:
+        if np.hypot(*(shift - medians(guess[::4, ::4]))) > FAR:
             guess = np.zeros_like(guess) + shift
-        return self._flow.estimate(now, key, guess, fine=self.is_due(now.seconds))
+        return self._flow.estimate(now, key, guess, fine=self._is_due(now.seconds))
 
     def _start(self, now: WorkingImage) -> EgoMotion:
         self.reset()
@@ -173,7 +174,7 @@ class EgoMotionEstimator:
 def _is_unlike(now: WorkingImage, key: WorkingImage, flow: Flow) -> bool:
     """Whether most of the picture differs even where the flow has put it."""
     before = at_exposure_of(now.cell_grey, pulled(key.cell_grey, flow.vectors, now.size))
-    difference = float(np.median(cv2.absdiff(before, now.cell_grey)[::2, ::2]))
+    difference = median(cv2.absdiff(before, now.cell_grey)[::2, ::2])
     return difference > max(UNLIKE_LEVELS, 0.4 * cv2.meanStdDev(now.cell_grey)[1].item())
 
 

@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 from numba import njit
 
+from movdet_ros.core.quantiles import median
 from movdet_ros.motion.matches import Matches, agreement, damped_step
 from movdet_ros.motion.plane import FEWEST_MATCHES
 from movdet_ros.motion.working_image import CELL, WorkingImage, grid
@@ -54,7 +55,7 @@ def fit_epipolar(
     if len(matches.weights) >= 2 * FEWEST_MATCHES:
         steps = (matches.earlier - matches.now) / focal
         places = (matches.now - centre) / focal + steps / 2
-        tolerance = TOLERANCE / focal + RELATIVE_TOLERANCE * np.median(np.hypot(*steps.T))
+        tolerance = TOLERANCE / focal + RELATIVE_TOLERANCE * median(np.hypot(*steps.T))
         candidates = np.vstack([last, _DIRECTIONS])
         turn, direction = _fit(places, steps, matches.weights, candidates, tolerance)
     x, y = cv2.split((grid(now.size, CELL) - centre + flow / 2) / np.float32(focal))
@@ -69,7 +70,7 @@ def fit_epipolar(
     parallax = rest_x * line_x + rest_y * line_y
     unexplained = cv2.merge([rest_x - parallax * line_x, rest_y - parallax * line_y])
     # The lines are the same for the opposite direction, but the scene is in front of the camera.
-    sign = 1 if np.median(parallax[::2, ::2]) >= 0 else -1
+    sign = 1 if median(parallax[::2, ::2]) >= 0 else -1
     return Epipolar(sign * direction, sign * parallax, reach, unexplained)
 
 

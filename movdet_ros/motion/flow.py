@@ -37,7 +37,7 @@ def pulled(image: np.ndarray, flow: np.ndarray, size: tuple[int, int]) -> np.nda
 def overall_shift(now: WorkingImage, earlier: WorkingImage) -> np.ndarray:
     """By phase correlation, which reaches much further than the flow's own search."""
     taper = cv2.createHanningWindow(now.cell_grey.shape[::-1], cv2.CV_32F)
-    first, second = (view.cell_grey - np.float32(view.cell_grey.mean()) for view in (now, earlier))
+    first, second = (v.cell_grey - np.float32(cv2.mean(v.cell_grey)[0]) for v in (now, earlier))
     shift, strength = cv2.phaseCorrelate(first, second, taper)
     return np.array(shift, np.float32) * np.float32(CELL * (strength > 0.05))
 
@@ -54,10 +54,10 @@ class FlowEstimator:
     def __init__(self) -> None:
         # One for each size, since a search keeps its buffers.
         self._fine, self._coarse = (cv2.DISOpticalFlow.create() for _ in range(2))
-        for search, iterations in ((self._fine, 8), (self._coarse, 12)):
+        for search in (self._fine, self._coarse):
             search.setFinestScale(0)
-            search.setPatchStride(4)
-            search.setGradientDescentIterations(iterations)
+            search.setPatchStride(5)
+            search.setGradientDescentIterations(6)
             # Refinement costs nearly as much as the search, and finds no more movers.
             search.setVariationalRefinementIterations(0)
 
@@ -67,7 +67,7 @@ class FlowEstimator:
         """`guess` is a flow that the search tries besides its own. Fine costs far more."""
         search, step = (self._fine, 2) if fine else (self._coarse, CELL)
         first, second = (view.half_grey if fine else view.cell_grey for view in (now, earlier))
-        start = cv2.resize(guess, first.shape[::-1]) / np.float32(step)
+        start = cv2.resize(guess / np.float32(step), first.shape[::-1])
         found = search.calc(first, at_exposure_of(first, second), start) * np.float32(step)
         correction = local_shifts(now.detail, pulled(earlier.detail, found, now.size))
         return correction._replace(vectors=(halved(found) if fine else found) + correction.vectors)
@@ -75,13 +75,25 @@ class FlowEstimator:
 
 def local_shifts(image: np.ndarray, other: np.ndarray) -> Flow:
     """The flow between two grey images that are already aligned to about a pixel."""
-    sums = cv2.GaussianBlur(_normal_equations(image, other), (3, 3), 0)
-    xx, xy, yy, bx, by, misfit = cv2.split(sums)
-    texture = np.maximum((xx + yy) / 2 - cv2.magnitude((xx - yy) / 2, xy), 0)
-    xx, yy = xx + np.float32(DAMPING), yy + np.float32(DAMPING)
-    scale = 1 / (xx * yy - xy * xy)
-    shift = cv2.merge([(yy * bx - xy * by) * scale, (xx * by - xy * bx) * scale])
-    return Flow(shift.clip(-1, 1), texture, (texture / (texture + misfit + np.float32(NOISE))) ** 2)
+    return Flow(*_solved(cv2.GaussianBlur(_normal_equations(image, other), (3, 3), 0)))
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _solved(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    rows, cols, _ = sums.shape
+    shift, one = np.empty((rows, cols, 2), np.float32), np.float32(1)
+    texture, trust = np.empty((rows, cols), np.float32), np.empty((rows, cols), np.float32)
+    for row in range(rows):
+        for col in range(cols):
+            xx, xy, yy = sums[row, col, 0], sums[row, col, 1], sums[row, col, 2]
+            bx, by, misfit = sums[row, col, 3], sums[row, col, 4], sums[row, col, 5]
+            weaker = max(xx + yy - np.sqrt((xx - yy) ** 2 + (xy + xy) ** 2), 0) / 2
+            texture[row, col], trust[row, col] = weaker, (weaker / (weaker + misfit + NOISE)) ** 2
+            xx, yy = xx + np.float32(DAMPING), yy + np.float32(DAMPING)
+            scale = one / (xx * yy - xy * xy)
+            shift[row, col, 0] = min(max((yy * bx - xy * by) * scale, -one), one)
+            shift[row, col, 1] = min(max((xx * by - xy * bx) * scale, -one), one)
+    return shift, texture, trust
 
 
 @njit(cache=True, nogil=True, fastmath=True)

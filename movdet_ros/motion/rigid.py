@@ -9,6 +9,7 @@ import numpy as np
 from numba import njit
 
 from movdet_ros.core.matrices import inverted, solved
+from movdet_ros.core.quantiles import median
 from movdet_ros.motion.flow import Flow
 from movdet_ros.motion.matches import agreement, damped_step
 from movdet_ros.motion.working_image import WorkingImage, grid
@@ -51,7 +52,7 @@ def fit_rigid(
     before, after = earlier.observation.pose, now.observation.pose
     starts = [last] if before is None or after is None else [inverted(before) @ after, last]
     surface = _surface(earlier.inverse_depth)
-    tolerance = DEPTH_TOLERANCE * float(np.median(inverse))
+    tolerance = DEPTH_TOLERANCE * median(inverse)
     fits = [_fit(points.astype(float), surface, now.camera, start, tolerance) for start in starts]
     transform = max(fits, key=lambda fit: fit[1])[0]
     homogeneous = cv2.merge([rays, np.ones_like(now.inverse_depth), now.inverse_depth])

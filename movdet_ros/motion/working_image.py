@@ -45,12 +45,24 @@ def resizing(source: tuple[int, int], goal: tuple[int, int]) -> np.ndarray:
 class WorkingImage:
     def __init__(self, observation: Observation, size: tuple[int, int]) -> None:
         self.observation, self.seconds, self.size = observation, observation.seconds, size
-        self.image = observation.frame.resized(size)
-        self.grey = cv2.cvtColor(self.image, cv2.COLOR_BGR2GRAY)
-        self.half_grey = halved(self.grey)
-        self.cell_grey = halved(self.half_grey)
         # Without a calibration, a common lens of about 58 degrees.
         self.guessed_focal = 1.04 * math.sqrt(size[0] * size[1])
+
+    @property
+    def image(self) -> np.ndarray:
+        return self.observation.frame.resized(self.size)
+
+    @cached_property
+    def grey(self) -> np.ndarray:
+        return cv2.cvtColor(self.image, cv2.COLOR_BGR2GRAY)
+
+    @cached_property
+    def half_grey(self) -> np.ndarray:
+        return halved(self.grey)
+
+    @cached_property
+    def cell_grey(self) -> np.ndarray:
+        return halved(self.half_grey)
 
     @cached_property
     def half(self) -> np.ndarray:

@@ -167,7 +167,7 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
         self._times.append((picture.stamp, observation.seconds))
         self._publish(picture.header, result)
         with self._manager_lock:
-            self._manager.learn()
+            self._manager.study()
 
     def _await_detections(self, picture: Picture) -> None:
         """Only for a detector that has been answering in time; a slow one must not delay tracks."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import cv2
 import numpy as np
@@ -40,10 +41,11 @@ class PaperDetector(Detector):
         self.ego_motion.reset()
         self._last: Features | None = None
 
-    def analyse(self, observation: Observation) -> Analysis:
+    def begin(self, observation: Observation) -> Callable[[], Analysis]:
         frame = observation.frame
-        earlier, self._last = self._last, self.features(frame)
-        return self.locate(frame, earlier, self._last) if earlier else Analysis([])
+        earlier, later = self._last, self.features(frame)
+        self._last = later
+        return lambda: self.locate(frame, earlier, later) if earlier else Analysis([])
 
     def _compare(self, previous: Frame, current: Frame) -> Analysis:
         return self.locate(current, self.features(previous), self.features(current))

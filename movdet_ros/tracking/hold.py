@@ -27,7 +27,7 @@ class Hold:
 
     def restart(self, moment: Moment, box: Box) -> None:
         """Learns the target afresh."""
-        self.tracker.init(moment.frame, box)
+        self.tracker.start(moment.frame, box)
         self.result = TrackerResult(box, TrackState.TRACKING, 1.0)
         self.searched: Moment | None = None
         self.searched_at = -math.inf

@@ -9,6 +9,7 @@ import numpy as np
 
 from movdet_ros.core.boxes import Box
 from movdet_ros.core.matrices import inverted
+from movdet_ros.core.quantiles import medians
 from movdet_ros.core.reports import PipelineResult, Place, TrackId, TrackReport
 from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.motion.odometer import Odometer
@@ -160,11 +161,9 @@ class Locator:
             )
             elapsed = seconds - motion.step.earlier.seconds
             velocities = (present - earlier) @ turn / elapsed
-            velocity = np.median(velocities, axis=0)
+            velocity = medians(velocities)
             # Neighbouring cells err alike, so their number helps little.
-            scatter = 0.6 * np.median(abs(velocities - velocity), axis=0) + 0.05 * np.linalg.norm(
-                velocity
-            )
+            scatter = 0.6 * medians(abs(velocities - velocity)) + 0.05 * np.linalg.norm(velocity)
             least = FLOW_ERROR * found.distance / motion.now.guessed_focal / elapsed
             noise = np.diag(scatter**2 + least**2) + _spread(
                 ray, 0.005 * found.distance / elapsed, np.zeros(2)

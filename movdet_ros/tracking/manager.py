@@ -60,7 +60,7 @@ class TrackManager:
         """`detections` is None if they may still come."""
         self.advance(motion)
         result = self.conclude(detections)
-        self.learn()
+        self.study()
         return result
 
     def advance(self, motion: EgoMotion) -> None:
@@ -100,12 +100,15 @@ class TrackManager:
             [report for hold, report in reports if hold and not report.state.flag],
             [report for hold, report in reports if not hold and report.state.flag],
         )
-        return self._locator.locate(self._motion, result)
-
-    def learn(self) -> None:
-        """The last part of `step`. The reports do not depend on it, so they can go out first."""
         for track in self._tracks:
             track.learn()
+        return self._locator.locate(self._motion, result)
+
+    def study(self) -> None:
+        """The filters' training. It changes no result, so it can wait for an idle moment."""
+        for track in self._tracks:
+            if track.hold:
+                track.hold.tracker.study()
 
     def observe(self, detections: Sequence[Detection], seconds: float) -> bool:
         """Applies detections to the frame of their time. False if that frame is gone."""

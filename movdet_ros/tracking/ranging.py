@@ -8,6 +8,7 @@ import numpy as np
 
 from movdet_ros.core.boxes import Box
 from movdet_ros.core.matrices import inverted
+from movdet_ros.core.quantiles import median, quantile
 from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.motion.working_image import CELL
 
@@ -26,11 +27,6 @@ def _is_near(depths: np.ndarray, distance: float) -> np.ndarray:
     return abs(depths - distance) < 0.2 + 0.15 * distance
 
 
-def _middle(values: np.ndarray) -> np.ndarray:
-    """Along the first axis. On so few values, `np.median` spends its time on its own checks."""
-    return np.partition(values, len(values) // 2, axis=0)[len(values) // 2]
-
-
 def measure_range(
     depth: np.ndarray, box: Box, size: tuple[int, int], expected: float | None, *, is_clear: bool
 ) -> Range | None:
@@ -44,14 +40,12 @@ def measure_range(
     own = samples[:0] if expected is None else samples[_is_near(samples, expected)]
     if len(own) < 0.15 * len(samples) and (is_clear or expected is None):
         # A thin target leaves much of its box to the background, so lean to the nearer depths.
-        own = samples[
-            _is_near(samples, np.partition(samples, len(samples) // 3)[len(samples) // 3])
-        ]
+        own = samples[_is_near(samples, quantile(samples, 1 / 3))]
     if len(own) < FEWEST_DEPTHS:
         return None
-    distance = float(_middle(own))
+    distance = median(own)
     return Range(
-        distance, float(np.hypot(1.48 * _middle(abs(own - distance)), DEPTH_ERROR * distance))
+        distance, float(np.hypot(1.48 * median(abs(own - distance)), DEPTH_ERROR * distance))
     )
 
 

@@ -87,7 +87,7 @@ def test_the_exported_detector_equals_the_torch_one_at_any_size(size):
     cues = rng.integers(-20, 60, (CHANNELS, size[0] // 4, size[1] // 4), np.int8)
     eager = TorchRuntime(Placement(torch.device("cpu"), torch.float32))
     exported = ProcessorRuntime(1)
-    assert exported.begin(image)(cues) == pytest.approx(eager.begin(image)(cues), abs=0.01)
+    assert exported.begin(image)(cues)() == pytest.approx(eager.begin(image)(cues)(), abs=0.01)
 
 
 def test_onnx_runtime_is_imported_with_its_telemetry_off():
