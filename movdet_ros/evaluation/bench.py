@@ -45,17 +45,24 @@ SPREAD = ("mean ms", "p99 ms", "processor ms")
 def sizes(job: Job) -> Section:
     watches = {size: Stopwatch(WARM_FRAMES) for size in SIZES}
     stages = {
-        s: (job.pipeline().detector, TrackManager(job.settings.tracker), Mog2Chain()) for s in SIZES
+        size: (
+            build_detector(job.settings.detector),
+            TrackManager(job.settings.tracker),
+            job.pipeline(),
+            Mog2Chain(),
+        )
+        for size in SIZES
     }
     for small, seconds in job.scene():
-        for size, (detector, manager, peer) in stages.items():
+        for size, (detector, manager, pipeline, peer) in stages.items():
             image, watch = cv2.resize(small, size), watches[size]
+            observation = Observation(Frame(image), seconds)
+            with watch("detector"):
+                found = detector.analyse(observation).detections
+            with watch("tracking"):
+                manager.step(detector.ego_motion.estimate(observation), found)
             with watch("pipeline"):
-                observation = Observation(Frame(image.copy()), seconds)
-                with watch("detector"):
-                    found = detector.analyse(observation).detections
-                with watch("tracking"):
-                    manager.step(detector.ego_motion.estimate(observation), found)
+                pipeline.process(image, seconds)
             with watch("MOG2 chain"):
                 peer.process(image)
     rows = [
@@ -70,7 +77,7 @@ def sizes(job: Job) -> Section:
     ]
     return Section(
         "Frame sizes",
-        "A flat scene under a panning camera.",
+        "A flat scene under a panning camera. The pipeline overlaps detector and tracking.",
         Table(("Size", "Stage", *SPREAD, "Times 640x480"), rows),
     )
 

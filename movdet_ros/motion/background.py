@@ -24,6 +24,7 @@ ADAPT_SECONDS, NOISE_SECONDS, FIRST_NOISE = np.float32(2), np.float32(3), np.flo
 COLOUR, RIVAL, AGE, RIVAL_AGE, NOISE, PLANES = 0, 3, 6, 7, 8, 9
 MOVE_AFTER_PIXELS = 6.0
 SCENE_CHANGE = 0.65
+STILL_STEPS = 4  # A camera that seems to stand may creep, so it is aligned every so many steps.
 EDGES = np.ones((3, 3), np.uint8)
 
 
@@ -52,7 +53,7 @@ class Background:
 
     def __init__(self, image: np.ndarray) -> None:
         self._size = image.shape[1], image.shape[0]
-        self._to_anchor = np.eye(3)
+        self._to_anchor, self._unaligned = np.eye(3), 0
         self._model = np.zeros((PLANES, *image.shape[:2]), np.float32)
         self._restart(image, np.ones(image.shape[:2], bool))
 
@@ -66,12 +67,13 @@ class Background:
         if largest_shift(self._to_anchor, self._size) > MOVE_AFTER_PIXELS:
             self._move_anchor(image)
         picture = cv2.convertScaleAbs(cv2.merge(list(self._model[COLOUR:RIVAL])))
-        grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
-        self._remove_drift(image, picture, grey)
+        self._unaligned += 1
+        if self._unaligned >= STILL_STEPS or not is_still(homography):
+            self._remove_drift(image, picture)
         seen = self._anchored(image, picture)
         planes = np.array(cv2.split(seen), np.float32)
         _relight(self._model, planes)
-        maps = np.empty((6, *grey.shape), np.float32)
+        maps = np.empty((6, *seen.shape[:2]), np.float32)
         np.minimum(self._model[AGE], memory, out=self._model[AGE])
         maps[4], maps[5] = self._model[NOISE], self._model[AGE]
         flat = self._model.reshape(PLANES, -1), planes.reshape(3, -1)
@@ -79,7 +81,7 @@ class Background:
         maps[3] = _outlines(planes[1]) - _outlines(self._model[COLOUR + 1])
         # When the light or the view has changed as a whole, nothing that was learnt holds.
         if memory < elapsed or np.mean(maps[0] > 12 + 3 * maps[4]) > SCENE_CHANGE:
-            self._restart(seen, np.ones(grey.shape, bool))
+            self._restart(seen, np.ones(seen.shape[:2], bool))
         else:
             _learn(*flat, np.float32(elapsed))
         return Difference(*(self._in_view(maps, cv2.BORDER_CONSTANT)))
@@ -116,10 +118,11 @@ class Background:
             image, self._to_anchor, self._size, picture.copy(), borderMode=cv2.BORDER_TRANSPARENT
         )
 
-    def _remove_drift(self, image: np.ndarray, picture: np.ndarray, grey: np.ndarray) -> None:
+    def _remove_drift(self, image: np.ndarray, picture: np.ndarray) -> None:
         """Small errors of the steps add up, so the image is aligned with the model itself."""
-        seen = cv2.cvtColor(self._anchored(image, picture), cv2.COLOR_BGR2GRAY)
-        details = (cv2.addWeighted(g, 1, cv2.blur(g, (7, 7)), -1, 128) for g in (seen, grey))
+        self._unaligned, seen = 0, self._anchored(image, picture)
+        greys = (cv2.cvtColor(each, cv2.COLOR_BGR2GRAY) for each in (seen, picture))
+        details = (cv2.addWeighted(g, 1, cv2.blur(g, (7, 7)), -1, 128) for g in greys)
         correction = fit_plane(best_matches(local_shifts(*details)), self._size)
         if correction is not None:
             self._to_anchor = correction @ self._to_anchor
