@@ -17,6 +17,7 @@ FEWEST_HITS = 2
 SURE_SCORE, DOUBTFUL_SCORE, DOUBTFUL_PATIENCE = 0.73, 0.6, 10
 # What the first box size of travel adds to the score. Parallax seldom carries a box that far.
 TRAVEL_WORTH = 0.2
+RANGED_SCORE = 0.4
 
 
 class Phase(Enum):
@@ -48,6 +49,7 @@ class Evidence:
     `detected` holds for the last frame that the detector answered, and `seconds_undetected` runs
     only while it answers. `response` is the gate's verdict on the correlation filter, which
     `holds` the target if it may be believed without a detection. `travel` is in box sizes.
+    `ranged_travel` is too, and is what depth measured, over `seconds_ranged`.
     """
 
     in_view: bool = True
@@ -65,6 +67,8 @@ class Evidence:
     hits: int = 0
     score: float = 1.0
     travel: float = 0.0
+    ranged_travel: float = 0.0
+    seconds_ranged: float = 0.0
 
 
 def next_phase(phase: Phase, seen: Evidence, limits: Limits) -> tuple[Phase, Reason]:
@@ -88,6 +92,10 @@ def next_phase(phase: Phase, seen: Evidence, limits: Limits) -> tuple[Phase, Rea
 
 
 def _confirmation(seen: Evidence, limits: Limits) -> tuple[Phase, Reason]:
+    # Depth tells a mover from parallax at once, and covers the step before the first detection.
+    is_ranged = seen.ranged_travel > limits.confirm_travel and seen.score > RANGED_SCORE
+    if seen.detected and is_ranged and seen.seconds_ranged >= limits.confirm_time - 1e-3:
+        return Phase.TRACKING, Reason.CONFIRMED
     belief = seen.score + TRAVEL_WORTH * min(seen.travel, 1)
     doubt = min(max((SURE_SCORE - belief) / (SURE_SCORE - DOUBTFUL_SCORE), 0), 1)
     patience = limits.confirm_time * DOUBTFUL_PATIENCE**doubt

@@ -15,7 +15,14 @@ from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.motion.odometer import Odometer
 from movdet_ros.tracking.body import POSITION, VELOCITY, Body
 from movdet_ros.tracking.kalman import EDGE
-from movdet_ros.tracking.ranging import FLOW_ERROR, Range, measure_range, measure_shift
+from movdet_ros.tracking.ranging import (
+    FLOW_ERROR,
+    RANGE_STEP_ERROR,
+    SCATTER_SHARE,
+    Range,
+    measure_range,
+    measure_shift,
+)
 
 # Of the box's sides: in one frame, and for good, since a part of the mover may be out of sight.
 CENTRE_ERROR, LASTING_CENTRE_ERROR = 0.1, 0.2
@@ -162,11 +169,12 @@ class Locator:
             elapsed = seconds - motion.step.earlier.seconds
             velocities = (present - earlier) @ turn / elapsed
             velocity = medians(velocities)
-            # Neighbouring cells err alike, so their number helps little.
-            scatter = 0.6 * medians(abs(velocities - velocity)) + 0.05 * np.linalg.norm(velocity)
+            scatter = SCATTER_SHARE * medians(abs(velocities - velocity)) + 0.05 * np.linalg.norm(
+                velocity
+            )
             least = FLOW_ERROR * found.distance / motion.now.guessed_focal / elapsed
             noise = np.diag(scatter**2 + least**2) + _spread(
-                ray, 0.005 * found.distance / elapsed, np.zeros(2)
+                ray, RANGE_STEP_ERROR * found.distance / elapsed, np.zeros(2)
             )
             mover.body.update(VELOCITY, turn @ velocity, turn @ noise @ turn.T)
         return mover

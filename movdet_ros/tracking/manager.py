@@ -25,6 +25,7 @@ from movdet_ros.tracking.life_cycle import FOLLOWED, Phase, next_phase
 from movdet_ros.tracking.locator import Locator
 from movdet_ros.tracking.manager_settings import ManagerSettings
 from movdet_ros.tracking.neighbours import are_covered, find_parts
+from movdet_ros.tracking.ranging import measure_travel
 from movdet_ros.tracking.timeline import Moment, Timeline
 from movdet_ros.tracking.track import Track
 from movdet_ros.tracking.track_ids import TrackIds, as_id
@@ -87,6 +88,9 @@ class TrackManager:
             self.observe(detections, now.seconds)
         parts = find_parts(self._tracks, self._answered_at)
         for track in self._tracks:
+            if track.phase is Phase.TENTATIVE and (step := self._motion.step):
+                travel = measure_travel(self._motion, track.box)
+                track.note_ranged_travel(travel, now.seconds - step.earlier.seconds)
             seen = track.evidence(
                 now, self._answered_at, unaided=self._is_unaided(now), is_part=track in parts
             )

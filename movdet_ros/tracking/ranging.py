@@ -8,13 +8,15 @@ import numpy as np
 
 from movdet_ros.core.boxes import Box
 from movdet_ros.core.matrices import inverted
-from movdet_ros.core.quantiles import median, quantile
+from movdet_ros.core.quantiles import median, medians, quantile
 from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.motion.working_image import CELL
 
 FEWEST_DEPTHS = 6
 DEPTH_ERROR = 0.01  # Of the distance.
 FLOW_ERROR = 0.3  # Working pixels.
+RANGE_STEP_ERROR = 0.005  # Of the distance, between two key frames.
+SCATTER_SHARE = 0.6  # Neighbouring cells err alike, so their number helps little.
 CORE = 0.6  # Of the box's sides.
 
 
@@ -79,3 +81,19 @@ def measure_shift(
         for pixels, depth in zip((places, before), depths, strict=True)
     )
     return present, earlier
+
+
+def measure_travel(motion: EgoMotion, box: Box) -> float:
+    """How far the target has surely moved in the world since the last key frame, in its sizes."""
+    seen, rigid = motion.now.observation, motion.step and motion.step.rigid
+    if not rigid or seen.depth is None or seen.camera is None:
+        return 0.0
+    found = measure_range(seen.depth, box, seen.frame.size, None, is_clear=True)
+    if not (found and (points := measure_shift(motion, box, found.distance))):
+        return 0.0
+    shifts = points[0] @ rigid.transform[:3, :3].T + rigid.transform[:3, 3] - points[1]
+    shift, across = medians(shifts), FLOW_ERROR / motion.now.guessed_focal
+    doubt = SCATTER_SHARE * medians(abs(shifts - shift))
+    doubt += found.distance * np.array([across, across, RANGE_STEP_ERROR])
+    size = box.side * found.distance / seen.camera.matrix[0, 0]
+    return float(np.linalg.norm(np.maximum(abs(shift) - doubt, 0)) / size)

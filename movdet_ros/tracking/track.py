@@ -70,6 +70,7 @@ class Track:
         seconds = self.last_detected = self._first_detected = moments[0].seconds
         self._fitted_at = self._last_seen = self._clear_at = seconds
         self._hits, self._credit, self._is_believed = 1, 0.0, False
+        self._ranged_travel = self._seconds_ranged = 0.0
         first = Estimate.at(start.box, DETECTION_ERROR)
         self._steps = {seconds: Step(first, first)}
         self._replay(moments)
@@ -188,6 +189,11 @@ class Track:
                 self.hold.restart(then, self._steps[then.seconds].estimate.box)
                 self.catch_up(moments)
 
+    def note_ranged_travel(self, sizes: float, seconds: float) -> None:
+        """Of one step between key frames. One without any starts the count afresh."""
+        self._ranged_travel = (self._ranged_travel + sizes) * (sizes > 0)
+        self._seconds_ranged = (self._seconds_ranged + seconds) * (sizes > 0)
+
     def catch_up(self, moments: Sequence[Moment]) -> None:
         """Brings a filter that started in the first of these moments to the last."""
         assert self.hold
@@ -227,6 +233,8 @@ class Track:
             hits=self._hits,
             score=self._mean_score,
             travel=max(moved, abs(math.log(self._detection.side / self._origin.side))),
+            ranged_travel=self._ranged_travel,
+            seconds_ranged=self._seconds_ranged,
         )
 
     def enter(self, phase: Phase, reason: Reason) -> None:
