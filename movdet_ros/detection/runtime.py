@@ -25,7 +25,7 @@ class Runtime(Protocol):
     placement: str
 
     def begin(self, image: np.ndarray) -> Continuation:
-        """Starts on a working image's features, which need no cues, and returns at once.
+        """May start on a working image's features, which need no cues. Returns at once.
 
         The result takes the packed cues, starts the network, and returns at once too. What it
         returns waits for the network's maps (6, rows, cols).

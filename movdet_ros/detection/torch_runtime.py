@@ -10,6 +10,7 @@ from movdet_ros.detection.cues import CHANNELS
 from movdet_ros.detection.looks import Looks
 from movdet_ros.detection.network import MotionNetwork
 from movdet_ros.detection.runtime import TRAINED, Continuation, Pending
+from movdet_ros.motion.working_image import CELL
 from movdet_ros.networks.device import Placement
 from movdet_ros.networks.export import to_onnx
 from movdet_ros.networks.replay import Replayed
@@ -38,16 +39,20 @@ class TorchRuntime:
             module.eval().to(placement.device, placement.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
             for module in (Looks(), trained_network())
         )
-        self._looks = Replayed(looks)
-        self._network = Replayed(
-            lambda cues, *maps: [network(cues.to(placement.dtype), *maps).float()]
-        )
+
+        def maps(data: torch.Tensor, rows: int, cols: int) -> list[torch.Tensor]:
+            cues, image = data.tensor_split([CHANNELS * rows * cols])
+            planes = cues.view(torch.int8).view(1, CHANNELS, rows, cols).to(placement.dtype)
+            return [network(planes, *looks(image.view(1, CELL * rows, CELL * cols, 3)))[0].float()]
+
+        self._maps = Replayed(maps)
 
     def begin(self, image: np.ndarray) -> Continuation:
-        features = self._looks(self._device, torch.from_numpy(image[None]))
+        """Launches cost more than the work here, so image and cues go up together, to one graph."""
 
         def go_on(cues: np.ndarray) -> Pending:
-            (maps,) = self._network(self._device, torch.from_numpy(cues[None]), *features)
-            return lambda: maps[0].cpu().numpy()
+            data = torch.from_numpy(np.concatenate([cues.view(np.uint8), image], axis=None))
+            (maps,) = self._maps(self._device, data, rows=cues.shape[1], cols=cues.shape[2])
+            return lambda: maps.cpu().numpy()
 
         return go_on

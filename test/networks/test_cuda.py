@@ -1,12 +1,17 @@
+import re
+
 import numpy as np
 import pytest
 import torch
 from footage import frame_with, walk
 
 from movdet_ros import Pipeline, create_detector, create_tracker
+from movdet_ros.detection.network import MotionNetwork
 from movdet_ros.networks.backbones import load_backbone
 from movdet_ros.networks.compute import ComputeSettings
 from movdet_ros.networks.replay import MOST_GRAPHS, Replayed
+from training import fit, shards
+from training.batches import batches
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 DEVICES = ({"device": "cuda"}, {"device": "cpu", "precision": "float32"})
@@ -57,3 +62,12 @@ def test_a_captured_backbone_does_not_synchronise():
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert len(second) == 3 and torch.allclose(first, second, atol=0.01)
+
+
+def test_training_replays_its_step_and_learns(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(shards, "EXAMPLES", 12)
+    monkeypatch.setattr(fit, "SAVE_EVERY", 100)
+    path = shards.write_shard(tmp_path, 5, 0)
+    fit.fit(MotionNetwork(), batches([lambda: path], 8, 0, 0), 300, tmp_path / "checkpoint")
+    first, _, last = map(float, re.findall(r"box ([\d.]+)", capsys.readouterr().out))
+    assert last < 0.7 * first
