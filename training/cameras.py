@@ -106,7 +106,7 @@ def random_shoot(palette: Palette, is_busy: bool, kind: str | None = None) -> Sh
         shoot = Shoot(kind, height, distance, WIDTH * between(0.6, 1.2), angles)
         shoot.velocity = rng.normal(0, (1, 1, 0.3)) * between(0.03, 0.5)
     elif kind == "inspect":
-        focal, pitch = WIDTH * between(0.6, 2), rng.uniform(0.2, 1.45)
+        focal, pitch = WIDTH * between(0.6, 2), rng.uniform(0.2 if chance(0.4) else 0.9, 1.45)
         reach = max(focal / between(45, 170), 2.2)
         height, distance = 0.5 + reach * math.sin(pitch), reach * math.cos(pitch)
         angles = np.array([rng.uniform(-1.6, 1.6), pitch, rng.normal(0, 0.1)])

@@ -43,6 +43,9 @@ def random_set(palette: Palette, shoot: Shoot, is_sunny: bool) -> Set:
     room = (1, 6) if kind == "hall" else (3, 14)
     sides = min(ahead, 0) - palette.between(*room), max(ahead, 0) + palette.between(*room)
     ground = _ground(palette, kind, math.hypot(shoot.distance, shoot.height))
+    if shoot.kind == "inspect" and palette.chance(0.5):
+        # A carpet or a poster gives a flawless flow, in which the least parallax stands out.
+        ground = palette.material(shoot.height, contrast=rng.uniform(0.6, 1.3))
     scenery.add(BLOCK, (0, 0, -1), (900, 900, 1), ground)
     if palette.chance(0.3):
         _litter(palette, scenery, shoot)
