@@ -11,7 +11,7 @@ from movdet_ros.core.settings import Spec
 from movdet_ros.motion.settings import KEY_INTERVAL
 
 LOG = logging.getLogger(__name__)
-# The default of each stands for the default of the other, and other values keep their proportion.
+# Its default becomes that of `key_interval`, and other values keep their ratio to the default.
 FRAME_GAP = Spec(0.2, "Age of the frame that a moving camera compared with.", 0, 2, "s")
 
 

@@ -22,9 +22,9 @@ from training.batches import batches
 from training.fit import fit
 from training.shards import EXAMPLES, RECORD, write_shard
 
-# What two cores do within two hours, and what made the shipped weights.
+# Two cores must finish within two hours. A GPU and the cores beside it can do far more.
 ON_CPU = {"shards": 130, "steps": 10_000, "batch": 12}
-ON_GPU = {"shards": 520, "steps": 60_000, "batch": 64}
+ON_GPU = {"shards": 600, "steps": 38_000, "batch": 64}
 RENDERING_SHARE = 0.8  # Of the steps. The fit starts on the first shard, and the others join it.
 
 

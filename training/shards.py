@@ -42,12 +42,12 @@ class Theme(NamedTuple):
 
 
 ANY, BUSY, SUNNY = Theme(), Theme(is_busy=True), Theme(is_busy=True, is_sunny=True)
-WALK_WITH_DEPTH = Theme(("walk",), has_depth=True)
+WALK_WITH_DEPTH, CLOSE_UP = Theme(("walk",), has_depth=True), Theme(("inspect",))
 # Shards take these in turn.
 THEMES = (
     *(ANY, BUSY, WALK_WITH_DEPTH, ANY, SUNNY, Theme(("walk", "drive")), ANY, Theme(("hand",))),
     *(ANY, BUSY, WALK_WITH_DEPTH, ANY, SUNNY, Theme(TRAVELLING, has_depth=True), ANY),
-    *(Theme(("follow",)), Theme(("walk", "drive"), is_busy=True), Theme(("inspect",))),
+    *(CLOSE_UP, Theme(("follow",)), Theme(("walk", "drive"), is_busy=True), CLOSE_UP),
 )
 
 

@@ -12,12 +12,13 @@ from movdet_ros.core.boxes import Box, shares_inside
 from movdet_ros.motion.working_image import CELL
 
 LEAST_MASK = 0.1
-SAME_MOVER = 0.4  # The IoU of two cells' boxes.
+SAME_MOVER = 0.4  # Two cells lie on one mover if their boxes have this IoU.
 # The share of the movers' cells within a box that must have voted for it, for its full score.
 OWN_SHARE = 0.8
 MOST_BOXES = 400
-# A part lies this much within a box of some worth, and its flow differs by at most this share.
-PART_INSIDE, PART_FLOW, WHOLE_SCORE = 0.7, 0.5, 0.25
+PART_INSIDE = 0.7  # The share of a part's box that lies within its mover's.
+PART_FLOW = 0.5  # Their flows differ by at most this share of the mover's.
+WHOLE_SCORE = 0.25  # A box with a lower score absorbs no parts.
 
 
 class Proposal(NamedTuple):

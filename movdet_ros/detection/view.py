@@ -15,7 +15,7 @@ from movdet_ros.detection.runtime import Runtime
 from movdet_ros.detection.settings import DetectorSettings
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
 
-SENSITIVITY_POWER = 3.0  # Of its odds, on the odds of the mask.
+SENSITIVITY_POWER = 3.0  # The mask's odds are multiplied by the setting's, to this power.
 MIRRORED_OUTPUTS = [0, 3, 2, 1, 4, 5]  # Left and right change places.
 
 

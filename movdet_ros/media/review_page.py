@@ -16,7 +16,7 @@ from movdet_ros.core.frame import Frame
 from movdet_ros.core.reports import PipelineResult, TrackId, TrackReport
 from movdet_ros.media.footage import Shot
 
-# Per track. Beyond them, every other one goes, so a long life costs no more than a short one.
+# A track that has more loses every second one, so a long life costs no more than a short one.
 MOST_SAMPLES, MOST_SPANS = 160, 200
 THUMBNAIL = 72
 THUMBNAIL_SECONDS = 1.0  # By then a target has come fully into view.

@@ -22,8 +22,8 @@ from movdet_ros.motion.rigid import Rigid, fit_rigid
 from movdet_ros.motion.settings import MotionSettings
 from movdet_ros.motion.working_image import CELL, WorkingImage, grid, working_size
 
-# Working pixels: beyond the flow's own reach, and more than a camera changes its course in a step.
-FAR, JUMP = 12.0, 48.0
+FAR = 12.0  # Working pixels. The flow's search does not recover from a guess that is further off.
+JUMP = 48.0  # Working pixels. No camera changes its shift by as much from one frame to the next.
 UNLIKE_LEVELS = 12
 
 

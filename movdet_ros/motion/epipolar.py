@@ -18,7 +18,8 @@ from movdet_ros.motion.matches import Matches, agreement, damped_step
 from movdet_ros.motion.plane import FEWEST_MATCHES
 from movdet_ros.motion.working_image import CELL, WorkingImage, grid
 
-TOLERANCE, RELATIVE_TOLERANCE = 0.25, 0.03  # Pixels, and of the flow's length.
+# How far a match may lie off its line: pixels, plus a share of the flow's length.
+TOLERANCE, RELATIVE_TOLERANCE = 0.25, 0.03
 SEARCH_MATCHES = 120
 # The share of the votes that a direction loses for being across the last one.
 STEADINESS = 0.05

@@ -9,7 +9,7 @@ from movdet_ros.core.transforms import scaled
 from movdet_ros.motion.ego_motion import EgoMotion
 
 LEVER = 4.0  # Metres. A turn counts as the shift that it gives a point so far away.
-# Metres, and metres a second: steps that differ by less agree.
+# Two measures of one step agree within these metres, plus these for each of its seconds.
 SLACK, SLACK_SPEED = 0.05, 2.0
 
 

@@ -11,7 +11,7 @@ from movdet_ros.core.matrices import inverted, solved
 from movdet_ros.motion.matches import Matches, agreement, damped_step
 
 FEWEST_MATCHES = 8
-# Pixels. The flow's error grows with its length.
+# How far a match may lie off the plane: pixels, plus a share of the flow's length.
 TOLERANCE, RELATIVE_TOLERANCE = 0.4, 0.05
 STILL_SHARE = 0.85
 # Far outside the frame a homography means nothing, and near its horizon it sends boxes to infinity.

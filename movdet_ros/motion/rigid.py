@@ -16,7 +16,7 @@ from movdet_ros.motion.working_image import WorkingImage, grid
 
 POINTS, FEWEST_POINTS = 600, 30
 FLOW_TOLERANCE = 0.5  # Pixels.
-DEPTH_TOLERANCE = 0.02  # Of the scene's median inverse depth.
+DEPTH_TOLERANCE = 0.02  # As a share of the scene's median inverse depth.
 DEPTH_WEIGHT = 0.12
 # Neighbours that differ by more than this share lie across an edge, and have no slope.
 EDGE = 0.2

@@ -21,7 +21,7 @@ from movdet_ros.networks.compute import ComputeSettings
 from movdet_ros.networks.device import Placement, choose_placement
 from movdet_ros.networks.replay import Replayed
 
-# Of one pass. They bound its memory, however many tracks there are.
+# Pixels in one batch. This bounds the memory, however many tracks there are.
 MOST_PIXELS_ON_CPU, MOST_PIXELS_ON_GPU = 300_000, 2_000_000
 
 

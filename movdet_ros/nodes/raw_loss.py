@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 
-# Reports of loss that make raw images lossy, and how much of one each whole frame takes back.
-LOSSY, FORGIVEN = 10, 0.1
+LOSSY = 10  # After so many reports of loss, raw images count as lossy.
+FORGIVEN = 0.1  # Each frame that arrives whole takes back this much of a report.
 CLEAN_FRAMES = 30
 # A trial loads the link again, so each failed one doubles the wait for the next.
 FIRST_WAIT, LONGEST_WAIT = 5.0, 300.0

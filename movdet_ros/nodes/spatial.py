@@ -17,8 +17,8 @@ from movdet_ros.media.sensor_inputs import Readings, SensorInputs, SensorSetting
 from movdet_ros.nodes.images import Picture
 from movdet_ros.nodes.subscriptions import MatchedSubscription, publishers_of
 
-# Seconds that a frame waits for its depth and pose, and without waiting once that was in vain.
-LONGEST_WAIT, IMPATIENCE = 0.1, 2.0
+LONGEST_WAIT = 0.1  # Seconds that a frame waits for its depth and pose.
+IMPATIENCE = 2.0  # After a wait in vain, no frame waits for this many seconds.
 TF_QOS = QoSProfile(depth=100)
 STATIC_TF_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 

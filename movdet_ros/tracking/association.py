@@ -12,24 +12,42 @@ from movdet_ros.core.boxes import Box, shares_inside
 from movdet_ros.tracking.appearance import likeness
 from movdet_ros.tracking.kalman import DEGREES, Estimate, coordinates, deviations
 
-DETECTION_ERROR = 0.06  # Of the box's sides.
+DETECTION_ERROR = 0.06  # A detection's standard deviation, as a share of its box's sides.
 # The log-likelihood of a newcomer, against that of a perfect match with a certain track.
 NEWCOMER = -11.0
 # Log-likelihood per unit of likeness, and the likeness that speaks neither for nor against.
 LOOKS_WEIGHT, NEUTRAL_LIKENESS = 25.0, 0.87
 LEAST_LOOKS = -5.0
-NESTED = 0.8  # Of the smaller box.
-# Logarithms, for a track's present estimate and for that from its last clear view.
+NESTED = 0.8  # The share of the smaller box that lies within the larger.
+SHARED = 0.6  # An undetected track that lies this much within a detection is in that box too.
+PIECE = 0.85  # A spare detection that lies this much within a detected track is a piece of it.
+# Log-priors of a track's present estimate, and of the one from its last clear view.
 PRIORS = np.array([[0.0], [-1.0]])
 
 
 class Expectation(NamedTuple):
-    """Tracks of a lower `rank` choose first. One that was lost needs `least_likeness`."""
+    """Tracks of a lower `rank` choose first. One that was lost needs `least_likeness`.
+
+    A track `is_followed` while it is tracking or occluded, and `was_detected` in the last answer.
+    """
 
     estimates: tuple[Estimate, Estimate]
     colours: np.ndarray
     rank: int
     least_likeness: float = 0.0
+    is_followed: bool = False
+    was_detected: bool = False
+
+
+class Pairing(NamedTuple):
+    """A track's detection, and the estimate that expected it best.
+
+    A detection that `is_rough` holds a neighbour too, or only a part of the target.
+    """
+
+    detection: int
+    estimate: Estimate
+    is_rough: bool
 
 
 def assign(affinity: np.ndarray, least: float) -> dict[int, int]:
@@ -39,6 +57,34 @@ def assign(affinity: np.ndarray, least: float) -> dict[int, int]:
 
 
 def associate(
+    expected: Sequence[Expectation],
+    found: Sequence[Box],
+    colours: np.ndarray,
+    size: tuple[int, int],
+) -> tuple[dict[int, Pairing], list[int]]:
+    """The pairing for each index of `expected` that has one, and the indices of newcomers."""
+    pairs = _pair_likeliest(expected, found, colours, size)
+    places = [track.estimates[0].box for track in expected]
+    followed = [row for row, track in enumerate(expected) if track.is_followed]
+    recent = {row: places[row] for row in followed if expected[row].was_detected}
+    nested = _pair_nested(recent, found, {row: col for row, (col, _) in pairs.items()})
+    pairs |= {row: (col, expected[row].estimates[0]) for row, col in nested.items()}
+    missed = shares_inside([places[row] for row in followed if row not in pairs], found)
+    holds_neighbour = (missed > SHARED).any(axis=0).tolist()
+    pairings = {
+        row: Pairing(
+            col,
+            estimate,
+            row in nested or (holds_neighbour[col] and found[col].area > places[row].area),
+        )
+        for row, (col, estimate) in pairs.items()
+    }
+    pieces = shares_inside(found, [places[row] for row in followed if row in pairs]) > PIECE
+    taken = {pairing.detection for pairing in pairings.values()}
+    return pairings, [c for c in range(len(found)) if c not in taken and not pieces[c].any()]
+
+
+def _pair_likeliest(
     expected: Sequence[Expectation],
     found: Sequence[Box],
     colours: np.ndarray,
@@ -64,7 +110,7 @@ def associate(
     }
 
 
-def pair_nested(
+def _pair_nested(
     places: Mapping[int, Box], found: Sequence[Box], pairs: Mapping[int, int]
 ) -> dict[int, int]:
     """Of what `pairs` leaves over, boxes that lie one within the other. Such a detection shows a

@@ -8,7 +8,7 @@ from movdet_ros.core.matrices import inverted
 
 ACCELERATION = 0.7  # Metres a second gained in a second, as a standard deviation.
 FIRST_SPEED = 4.0
-DEGREES = 4.0  # Of Student's t for the measurements' errors.
+DEGREES = 4.0  # Degrees of freedom of Student's t, which the measurements' errors follow.
 POSITION, VELOCITY = slice(0, 3), slice(3, 6)
 _DRIFT = np.eye(6, k=3)
 

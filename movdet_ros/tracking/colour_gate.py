@@ -16,7 +16,7 @@ from movdet_ros.core.settings import Settings, setting
 from movdet_ros.tracking.filters.base import Match
 from movdet_ros.tracking.filters.eco import Eco
 
-NOISE = 0.1  # Of the contrast. It keeps the gate open for a target that never stood out.
+NOISE = 0.1  # Added to the contrast, so the gate stays open for a target that never stood out.
 RATE = 0.002
 LEAST_CHROMA = 3
 

@@ -13,16 +13,16 @@ from movdet_ros.motion.plane import carried
 from movdet_ros.tracking.timeline import Moment
 from movdet_ros.tracking.tracker import Tracker
 
-# Of the response while the target was detected. Below it, the filter may be on the background.
+# Below this share of its response while the target was detected, a filter may be on the background.
 UNFADED = 0.6
 MOST_RESHAPING = 0.45  # Logarithm of the change in aspect ratio.
 
 
 class Hold:
-    """`journey` is how far the filter itself has seen the target go, in box sizes."""
+    """`travel` is how far the filter itself has seen the target go, in box sizes."""
 
     def __init__(self, tracker: Tracker, moment: Moment, box: Box) -> None:
-        self.tracker, self.journey, self._way = tracker, 0.0, np.zeros(2)
+        self.tracker, self.travel, self._displacement = tracker, 0.0, np.zeros(2)
         self.restart(moment, box)
 
     def restart(self, moment: Moment, box: Box) -> None:
@@ -42,8 +42,10 @@ class Hold:
         self.result = self.tracker.look(moment.frame, expected, widen=widen)
         self.searched, self.searched_at = moment, moment.seconds
         if self.result.state.flag:
-            self._way += np.subtract(self.result.box.centre, self._if_still.centre) / expected.side
-            self.journey = max(self.journey, math.hypot(*self._way))
+            self._displacement += (
+                np.subtract(self.result.box.centre, self._if_still.centre) / expected.side
+            )
+            self.travel = max(self.travel, math.hypot(*self._displacement))
         self._if_still = self.result.box
 
     def note_detection(self) -> None:

@@ -13,14 +13,17 @@ import numpy as np
 from movdet_ros.core.boxes import Box
 from movdet_ros.motion.plane import carried
 
-# Standard deviations for the centre and for the sides: at the start, and gained in one second.
-FIRST_SPEED, ACCELERATION, WANDER = (2.0, 0.3), (0.4, 0.15), (0.1, 0.2)
+# Each pair holds standard deviations: of the centre in box sizes, and of the sides' logarithms.
+FIRST_SPEED = 2.0, 0.3  # A new track's rates, per second.
+ACCELERATION = 0.4, 0.15  # The change of the rates in one second.
+WANDER = 0.1, 0.2  # The change of the values in one second, beside that from the rates.
 BRISK = 1.5  # Box sizes a second. What is faster can also brake and turn harder.
-CAMERA_ERROR = 0.15  # Of the shift that the camera's motion gives a box. Parallax is unknown.
-UNKNOWN_CAMERA = 1.0  # Box sizes a second.
-EDGE = 0.01  # Of the frame.
-NARROWING = 0.1  # Of the width, in a second.
-GROWTH_SECONDS = 1.5  # Nothing goes on growing unseen.
+# Parallax is unknown, so this share of the shift that the camera gives a box may be wrong.
+CAMERA_ERROR = 0.15
+UNKNOWN_CAMERA = 1.0  # Box sizes a second by which an unmeasured camera may shift a box.
+EDGE = 0.01  # A box that ends within this share of the frame from its edge is cut by it.
+NARROWING = 0.1  # A box that loses this share of its width in a second is going behind something.
+GROWTH_SECONDS = 1.5  # Without measurements, a box's growth fades in this time.
 # Errors follow Student's t: a box on a part or on a crowd is rare, but not impossible.
 DEGREES = 4.0
 

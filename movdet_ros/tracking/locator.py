@@ -24,16 +24,18 @@ from movdet_ros.tracking.ranging import (
     measure_shift,
 )
 
-# Of the box's sides: in one frame, and for good, since a part of the mover may be out of sight.
-CENTRE_ERROR, LASTING_CENTRE_ERROR = 0.1, 0.2
-CUT_ERROR = 0.25  # More of that, on an axis where the mover goes on beyond the frame.
-# How far the centre lies behind the surface, and the doubt of that, in the box's shorter side.
+# Standard deviations of a mover's centre across the view, as shares of its box's sides.
+CENTRE_ERROR = 0.1  # Noise, which the filter averages away.
+LASTING_CENTRE_ERROR = 0.2  # Bias, since a part of the mover may be hidden.
+CUT_ERROR = 0.25  # Further bias, on an axis where the frame's edge cuts the box.
+# How far the centre lies behind the visible surface, as a share of the box's shorter side, and the
+# standard deviation of that guess.
 BEHIND, BEHIND_ERROR = 0.3, 0.35
-LASTING_ERROR = 0.025  # Of the distance: what no filter averages away.
+LASTING_ERROR = 0.025  # The depth camera's bias, as a share of the distance.
 # Seconds for which a position outlives its depth, for a track that is in view.
 BLIND_SECONDS = 1.0
-# Chi-squared, and the key frames in a row that exceed it before the filter starts over.
-ASTRAY, MOST_ASTRAY = 30.0, 3
+OUTLIER = 30.0  # A position's squared Mahalanobis distance from its prediction.
+MOST_OUTLIERS = 3  # After so many in a row, the filter starts over.
 SIZE_RATE = 0.25
 
 
@@ -44,7 +46,7 @@ class Mover:
     body: Body
     size: np.ndarray
     measured_at: float
-    astray: int = 0
+    outliers: int = 0
 
 
 def _spread(ray: np.ndarray, along: float, across: np.ndarray) -> np.ndarray:
@@ -155,10 +157,10 @@ class Locator:
         doubt = 1 if track.state.update and not is_cut else 3
         noise = turn @ _spread(ray, doubt * found.deviation, doubt * CENTRE_ERROR * sides) @ turn.T
         if mover:
-            mover.astray = (mover.astray + 1) * (
-                mover.body.update(POSITION, centre, noise) > ASTRAY
+            mover.outliers = (mover.outliers + 1) * (
+                mover.body.update(POSITION, centre, noise) > OUTLIER
             )
-        if not mover or mover.astray >= MOST_ASTRAY:
+        if not mover or mover.outliers >= MOST_OUTLIERS:
             mover = Mover(Body(seconds, centre, noise), size, seconds)
         mover.measured_at = seconds
         if motion.step and (points := measure_shift(motion, track.box, found.distance)):

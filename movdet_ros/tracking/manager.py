@@ -11,13 +11,13 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from movdet_ros.core.boxes import Box, Detection, checked_box, shares_inside
+from movdet_ros.core.boxes import Box, Detection, checked_box
 from movdet_ros.core.errors import InputError
 from movdet_ros.core.reports import PipelineResult, TrackId
 from movdet_ros.core.state import Reason
 from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.tracking.appearance import signature
-from movdet_ros.tracking.association import associate, pair_nested
+from movdet_ros.tracking.association import associate
 from movdet_ros.tracking.factory import build_tracker
 from movdet_ros.tracking.filters.cnn_windows import compute_together
 from movdet_ros.tracking.hold import Hold
@@ -31,10 +31,8 @@ from movdet_ros.tracking.track import Track
 from movdet_ros.tracking.track_ids import TrackIds, as_id
 
 MOST_DETECTIONS, MOST_FOLLOWED = 200, 400
-# Shares of a box: within a neighbour's detection, and a mere piece of a track.
-SHARED, PIECE = 0.6, 0.85
 REFRESH_SECONDS = 0.5
-SAME_TARGET = 0.5  # IoU.
+SAME_TARGET = 0.5  # The IoU from which a user's box replaces a track.
 
 
 class TrackManager:
@@ -126,28 +124,13 @@ class TrackManager:
         usable = [d for d in clipped if min(d.box[2:]) >= 2 and d.score >= self.settings.min_score]
         found = sorted(usable, key=lambda d: -d.score)[:MOST_DETECTIONS]
         boxes, colours = [d.box for d in found], np.array([signature(frame, d.box) for d in found])
-        expected = {t: expectation for t in self._tracks if (expectation := t.expectation(seconds))}
-        tracks, pairs = (
-            list(expected),
-            associate(list(expected.values()), boxes, colours, frame.size),
-        )
-        places = [expectation.estimates[0].box for expectation in expected.values()]
-        followed = [row for row, track in enumerate(tracks) if track.phase in FOLLOWED]
-        recent = {row: places[row] for row in followed if tracks[row].last_detected >= before}
-        nested = pair_nested(recent, boxes, {row: col for row, (col, _) in pairs.items()})
-        pairs |= {row: (col, expected[tracks[row]].estimates[0]) for row, col in nested.items()}
-        missed = shares_inside([places[row] for row in followed if row not in pairs], boxes)
-        for row, (col, estimate) in pairs.items():
-            is_shared = boxes[col].area > places[row].area and bool((missed[:, col] > SHARED).any())
-            tracks[row].observe(
-                moments, estimate, found[col], colours[col], is_rough=is_shared or row in nested
-            )
-        pieces = shares_inside(boxes, [places[row] for row in followed if row in pairs]) > PIECE
-        taken = {col for col, _ in pairs.values()}
-        fresh = [d for col, d in enumerate(found) if col not in taken and not pieces[col].any()]
-        self._tracks += [
-            Track(moments, d) for d in fresh[: max(MOST_FOLLOWED - len(self._tracks), 0)]
-        ]
+        expected = {t: e for t in self._tracks if (e := t.expectation(seconds, before))}
+        tracks = list(expected)
+        pairings, newcomers = associate(list(expected.values()), boxes, colours, frame.size)
+        for row, (col, estimate, is_rough) in pairings.items():
+            tracks[row].observe(moments, estimate, found[col], colours[col], is_rough=is_rough)
+        room = max(MOST_FOLLOWED - len(self._tracks), 0)
+        self._tracks += [Track(moments, found[col]) for col in newcomers[:room]]
         return True
 
     def start(

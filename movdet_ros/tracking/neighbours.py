@@ -11,9 +11,10 @@ from movdet_ros.core.boxes import shares_inside
 from movdet_ros.tracking.life_cycle import FOLLOWED, Phase
 from movdet_ros.tracking.track import Track
 
-COVERED = 0.35  # Of its box.
-# A part lies this much within a box of so many times its area. Its velocity differs by this share.
-PART_INSIDE, PART_AREA, PART_SPEED = 0.7, 2.0, 0.4
+COVERED = 0.35  # The share of a track's box that a nearer one must overlap.
+PART_INSIDE = 0.7  # The share of a part's box that lies within its mover's.
+PART_AREA = 2.0  # The mover's box has at least this many times its area.
+PART_SPEED = 0.4  # Their velocities differ by at most this share of the mover's.
 
 
 def are_covered(tracks: Sequence[Track]) -> list[bool]:

@@ -19,7 +19,7 @@ FIRST_SHARE = 0.5
 @dataclass(frozen=True)
 class Thresholds(Settings):
     SHUT_RATE: ClassVar[float] = 0.01
-    BELIEVED_AFAR: ClassVar[float] = 0.6  # Of the usual response before the target was lost.
+    BELIEVED_AFAR: ClassVar[float] = 0.6  # The share of the usual response that a far match needs.
     learn_above: float = setting(0.45, "Share of the usual response needed to learn.", 0, 1)
     follow_above: float = setting(0.25, "Share of the usual response needed to follow.", 0, 1)
 

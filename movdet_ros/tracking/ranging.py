@@ -4,20 +4,24 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from movdet_ros.core.boxes import Box
 from movdet_ros.core.matrices import inverted
 from movdet_ros.core.quantiles import median, medians, quantile
 from movdet_ros.motion.ego_motion import EgoMotion
+from movdet_ros.motion.flow import sampled
 from movdet_ros.motion.working_image import CELL
 
 FEWEST_DEPTHS = 6
-DEPTH_ERROR = 0.01  # Of the distance.
-FLOW_ERROR = 0.3  # Working pixels.
-RANGE_STEP_ERROR = 0.005  # Of the distance, between two key frames.
-SCATTER_SHARE = 0.6  # Neighbouring cells err alike, so their number helps little.
-CORE = 0.6  # Of the box's sides.
+DEPTH_ERROR = 0.01  # The least standard deviation of a distance, as a share of it.
+RANGE_STEP_ERROR = 0.005  # The same for its change between two key frames.
+FLOW_ERROR = 0.3  # The least standard deviation of the flow, in working pixels.
+# A median's error, as a share of its values' scatter. It is large, as neighbouring cells err alike.
+SCATTER_SHARE = 0.6
+SLOPE = 0.02  # Depths within half a pixel that differ by a larger share lie across an edge.
+CORE = 0.6  # Only the middle of a box is measured: this share of its sides.
 
 
 class Range(NamedTuple):
@@ -66,18 +70,26 @@ def measure_shift(
     rows, cols = step.flow.trust.shape
     size = now.observation.frame.size
     area = box.grown(CORE).clipped(*size).rescaled(cols / size[0], rows / size[1]).pixels()
-    row, col = (index.ravel() for index in np.mgrid[area])
-    places = np.column_stack([col, row]) * CELL + 0.5
+    row, col = np.mgrid[area]
+    places = np.dstack([col, row]) * CELL + 0.5
     before = places + step.flow.vectors[row, col]
-    at = np.rint(before / 2 - 0.25).astype(int).clip(0, (2 * cols - 1, 2 * rows - 1))
-    inverses = now.inverse_depth[2 * row, 2 * col], step.earlier.inverse_depth[at[:, 1], at[:, 0]]
+    if not before.size:
+        return None
+    at = (before / 2 - 0.25).astype(np.float32)
+    nearest, between = (
+        sampled(step.earlier.inverse_depth, at, how)
+        for how in (cv2.INTER_NEAREST, cv2.INTER_LINEAR)
+    )
+    # On a slope the nearest pixel would feign an approach, and across an edge a blend is nowhere.
+    was = np.where(abs(between - nearest) < SLOPE * nearest, between, nearest)
+    inverses = now.inverse_depth[2 * row, 2 * col], was
     depths = [1 / np.maximum(each, 1e-6) for each in inverses]
     own = _is_near(depths[0], distance) & (abs(depths[1] - distance) < 0.5 + 0.25 * distance)
     if own.sum() < 3:
         return None
     to_rays = inverted(now.camera).T
     present, earlier = (
-        np.column_stack([pixels[own], np.ones(own.sum())]) @ to_rays * depth[own, None]
+        np.column_stack([pixels[own], np.ones(own.sum())]) @ to_rays * depth[own][:, None]
         for pixels, depth in zip((places, before), depths, strict=True)
     )
     return present, earlier

@@ -16,10 +16,11 @@ from movdet_ros.tracking.appearance import likeness, signature
 from movdet_ros.tracking.association import DETECTION_ERROR, Expectation
 from movdet_ros.tracking.hold import Hold
 from movdet_ros.tracking.kalman import Estimate
-from movdet_ros.tracking.life_cycle import DOUBTFUL_SCORE, Evidence, Phase
+from movdet_ros.tracking.life_cycle import DOUBTFUL_SCORE, FOLLOWED, Evidence, Phase
 from movdet_ros.tracking.timeline import Moment
 
-# Of the box's sides: beside detections, and on its own.
+# The correlation filter's standard deviation, as a share of the box's sides. It counts for more
+# where there is no detection to correct it.
 FILTER_ERROR, LONE_FILTER_ERROR = 0.08, 0.02
 MOTION_GATE = 13.8  # Chi-squared with two degrees of freedom, at 99.9%.
 ALIKE = 0.8  # The likeness of colours by which a lost target is known again.
@@ -29,10 +30,10 @@ VANISHING_SECONDS = 1.5  # A new shape that lasts this long is the target's own.
 # A view is not clear if width or height has changed by more than these logarithms.
 RESHAPED = 0.4, 0.2
 YOUNG_HITS = 4
-FIRM = 0.85  # Of the filter's response while the target was detected.
+FIRM = 0.85  # A response is firm above this share of its level while the target was detected.
 # A filter holds a target that has stopped once it has been detected this well and has come this
 # far, in seconds at full score and in box sizes. Until then it holds it for as long as it was seen.
-PROVEN_CREDIT, PROVEN_JOURNEY = 0.35, 0.7
+PROVEN_CREDIT, PROVEN_TRAVEL = 0.35, 0.7
 RANKS = {Phase.TRACKING: 0, Phase.OCCLUDED: 0, Phase.LOST: 1, Phase.TENTATIVE: 2}
 
 
@@ -130,12 +131,20 @@ class Track:
             resize = self.hold.tracker.resizes and is_sure
             self._amend(estimate=before.updated(found.box, error, resize=resize), found=found.box)
 
-    def expectation(self, seconds: float) -> Expectation | None:
+    def expectation(self, seconds: float, answered_at: float) -> Expectation | None:
+        """In the frame of this time. `answered_at` is that of the detector's answer before it."""
         if seconds not in self._steps:
             return None
         least = ALIKE if self.phase is Phase.LOST else 0.0
         estimate, clear, _ = self._steps[seconds]
-        return Expectation((estimate, clear), self._colours, RANKS[self.phase], least)
+        return Expectation(
+            (estimate, clear),
+            self._colours,
+            RANKS[self.phase],
+            least,
+            self.phase in FOLLOWED,
+            self.last_detected >= answered_at,
+        )
 
     def observe(
         self,
@@ -146,10 +155,7 @@ class Track:
         *,
         is_rough: bool,
     ) -> None:
-        """A detection in the first of the moments, and the estimate that expected it.
-
-        One that `is_rough` holds a neighbour too, or only a part of the target.
-        """
+        """A detection in the first of the moments, and the rest of its `Pairing`."""
         then = moments[0]
         interval, step = min(then.seconds - self.last_detected, 0.2), self._steps[then.seconds]
         estimate, whole = before.completed(found.box, then.frame.size)
@@ -279,7 +285,7 @@ class Track:
             return False
         if self.chosen or unaided:
             return not self.covered
-        is_proven = self._credit > PROVEN_CREDIT and self.hold.journey > PROVEN_JOURNEY
+        is_proven = self._credit > PROVEN_CREDIT and self.hold.travel > PROVEN_TRAVEL
         is_sure = (
             self.hold.result.state.update and self.hold.is_as_when_detected and not self.covered
         )

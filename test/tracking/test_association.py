@@ -13,8 +13,8 @@ def expecting(box, colours=RED, rank=0, least=0.0, error=0.06):
 
 
 def pairs(expected, boxes, colours):
-    found = associate(expected, boxes, np.array(colours), (320, 240))
-    return {row: col for row, (col, _) in found.items()}
+    found, _ = associate(expected, boxes, np.array(colours), (320, 240))
+    return {row: pairing.detection for row, pairing in found.items()}
 
 
 def test_place_decides_and_a_far_box_is_a_newcomer():
@@ -31,3 +31,9 @@ def test_a_lost_track_chooses_last_and_needs_its_own_colours():
     lost = expecting(HERE, rank=1, least=0.8)
     assert pairs([lost, expecting(HERE.shifted(4, 0))], [HERE], [RED]) == {1: 0}
     assert pairs([lost], [HERE], [BLUE]) == {}
+
+
+def test_a_piece_of_a_detected_track_is_no_newcomer():
+    followed, piece = expecting(HERE)._replace(is_followed=True), Box(102, 130, 10, 15)
+    boxes = [HERE, piece, HERE.shifted(90, 0)]
+    assert associate([followed], boxes, np.array([RED] * 3), (320, 240))[1] == [2]

@@ -10,6 +10,7 @@ from movdet_ros.tracking.manager_settings import ManagerSettings
 
 LIMITS = ManagerSettings()
 SEEN = Evidence(detected=True, hits=3, seconds_detected=0.2, travel=0.5)
+RANGED = Evidence(detected=True, hits=1, score=0.5, ranged_travel=0.2, seconds_ranged=0.1)
 seconds = st.floats(0, 30)
 evidence = st.builds(
     Evidence,
@@ -30,6 +31,9 @@ phases = st.sampled_from([phase for phase in Phase if phase is not Phase.ENDED])
         ("tentative", SEEN, "tracking confirmed"),
         ("tentative", replace(SEEN, score=0.4), "tentative detected"),
         ("tentative", replace(SEEN, travel=0), "tentative detected"),
+        ("tentative", RANGED, "tracking confirmed"),
+        ("tentative", replace(RANGED, ranged_travel=0.02), "tentative detected"),
+        ("tentative", replace(RANGED, seconds_ranged=0.03), "tentative detected"),
         ("tentative", Evidence(seconds_undetected=0.2), "ended unconfirmed"),
         ("tracking", replace(SEEN, covered=True), "occluded overlap"),
         ("tracking", replace(SEEN, response=TrackState.OCCLUDED), "occluded weak_response"),

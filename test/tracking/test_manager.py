@@ -255,3 +255,14 @@ def test_a_clearly_detected_target_is_searched_seldom_and_a_missed_one_always(mo
     searches.clear()
     assert all(play(tracks, 10, lambda i: [walk(45)], lambda i: [], start=45))
     assert len(searches) == 9
+
+
+def test_putting_off_the_filters_training_changes_no_result():
+    prompt, lazy = TrackManager(ManagerSettings()), TrackManager(ManagerSettings())
+    for index in range(25):
+        motion = motion_of(frame_with(walk(index)), index / RATE)
+        detections = found(walk(index)) if index < 15 else []
+        lazy.advance(motion)
+        tracks = lazy.conclude(detections).tracks
+        assert tracks == prompt.step(motion, detections).tracks
+    assert len(tracks) == 1 and tracks[0].response < 1

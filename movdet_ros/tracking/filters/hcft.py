@@ -26,7 +26,7 @@ from movdet_ros.tracking.filters.deep_settings import HcftSettings
 
 LAYERS = ("conv3_3", "conv4_3", "conv5_3")
 CELL = 4
-PLAUSIBLE = 0.3  # Of the peak.
+PLAUSIBLE = 0.3  # A finer layer counts only where the coarser ones reach this share of their peak.
 
 
 class Hcft:

@@ -26,7 +26,8 @@ from movdet_ros.tracking.filters.base import (
 from movdet_ros.tracking.filters.hog import CELL, CHANNELS, hog
 
 FEWEST_CELLS, MOST_CELLS = 16**2, 22**2
-# In windows. Within it, turning the searched spectrum's phase saves a second window.
+# After a move of less than this share of the window, the filter learns from the searched spectrum,
+# shifted by its phase. That saves computing a second window.
 SHORT_MOVE = 0.04
 
 
