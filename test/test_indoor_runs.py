@@ -85,13 +85,8 @@ def scores():
     return scores
 
 
-@pytest.mark.xfail(reason="not reached: F1 is about 0.73")
-def test_four_in_five_movers_within_reach_are_found(scores):
-    assert scores["f1"] >= 0.8
-
-
-def test_most_movers_are_found_and_those_have_a_position(scores):
-    assert scores["f1"] >= 0.7 and scores["located"] > 0.9
+def test_four_in_five_movers_within_reach_are_found_and_have_a_position(scores):
+    assert scores["f1"] >= 0.8 and scores["located"] > 0.9
 
 
 def test_their_velocities_are_right(scores):

@@ -17,7 +17,7 @@ FEWEST_HITS = 2
 SURE_SCORE, DOUBTFUL_SCORE, DOUBTFUL_PATIENCE = 0.73, 0.6, 10
 # What the first box size of travel adds to the score. Parallax seldom carries a box that far.
 TRAVEL_WORTH = 0.2
-RANGED_SCORE = 0.4
+RANGED_SCORE = 0.4  # Below this mean score, travel that depth measured is no short cut.
 
 
 class Phase(Enum):

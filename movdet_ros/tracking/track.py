@@ -30,7 +30,6 @@ VANISHING_SECONDS = 1.5  # A new shape that lasts this long is the target's own.
 # A view is not clear if width or height has changed by more than these logarithms.
 RESHAPED = 0.4, 0.2
 YOUNG_HITS = 4
-FIRM = 0.85  # A response is firm above this share of its level while the target was detected.
 # A filter holds a target that has stopped once it has been detected this well and has come this
 # far, in seconds at full score and in box sizes. Until then it holds it for as long as it was seen.
 PROVEN_CREDIT, PROVEN_TRAVEL = 0.35, 0.7
@@ -160,8 +159,6 @@ class Track:
         interval, step = min(then.seconds - self.last_detected, 0.2), self._steps[then.seconds]
         estimate, whole = before.completed(found.box, then.frame.size)
         estimate = estimate.updated(whole, DETECTION_ERROR * (3 if is_rough else 1))
-        if self._filter_knows_better(found, step):
-            estimate, is_rough = step.estimate, True
         is_clear = not (self.covered or is_rough) and (
             self._hits < YOUNG_HITS
             or then.seconds - self._clear_at > VANISHING_SECONDS
@@ -271,13 +268,6 @@ class Track:
             self.velocity,
             self.hold.tracker.thresholds if self.hold else None,
         )
-
-    def _filter_knows_better(self, found: Detection, step: Step) -> bool:
-        """It finds the target as well as ever, in a shape that a doubtful detection denies."""
-        if not (self.hold and self._is_believed and found.score < DOUBTFUL_SCORE):
-            return False
-        is_firm = self.hold.result.response > FIRM * self.hold.detected_response > 0
-        return is_firm and not self.is_clear and _is_reshaped(found.box, step.estimate.box)
 
     def _holds(self, undetected: float, unaided: bool) -> bool:
         """Whether the filter alone vouches for the target."""
