@@ -21,6 +21,7 @@ from movdet_ros.detection.depth_cues import (
 )
 from movdet_ros.motion.background import Background
 from movdet_ros.motion.ego_motion import EgoMotion, KeyStep
+from movdet_ros.motion.epipolar import AHEAD, Epipolar, fit_epipolar
 from movdet_ros.motion.flow import length, pulled
 from movdet_ros.motion.matches import FAIR_TRUST
 from movdet_ros.motion.plane import is_still
@@ -62,7 +63,7 @@ class CueMaker:
         self._background = Background(first.half)
         self._means: np.ndarray = np.zeros((*first.cell_grey.shape, len(LASTING_CUES)), np.float32)
         self._attached = np.zeros(first.cell_grey.shape, np.float32)
-        self._steps, self._memory = 0, 0.0
+        self._steps, self._memory, self._direction = 0, 0.0, AHEAD
 
     def cues(
         self, motion: EgoMotion, background_memory: float, pace: float = 1.0
@@ -74,7 +75,9 @@ class CueMaker:
         now, step = motion.now, motion.step
         assert step
         elapsed, self._steps = now.seconds - step.earlier.seconds, self._steps + 1
-        fine, cells = _photometric_cues(now, step), _geometric_cues(now, step)
+        epipolar = fit_epipolar(now, step.flow.vectors, step.matches, self._direction)
+        self._direction = epipolar.direction
+        fine, cells = _photometric_cues(now, step, epipolar), _geometric_cues(now, step, epipolar)
         cells["rest_error"] = halved(fine.pop("rest_error"))
         cells |= {
             f"{name}_misfit": halved(fine[f"{name}_error"]) for name in ("flow", "plane", "still")
@@ -132,9 +135,9 @@ def _steps_on_plane(cells: Cues, step: KeyStep) -> float:
     return (STEADY_DRIFT * float(PER_PIXEL) / (median(drift) + 1e-3)) ** 2
 
 
-def _photometric_cues(now: WorkingImage, step: KeyStep) -> Cues:
+def _photometric_cues(now: WorkingImage, step: KeyStep, epipolar: Epipolar) -> Cues:
     """How badly the earlier image fits under each account of the motion."""
-    still_flow = step.flow.vectors - step.epipolar.unexplained
+    still_flow = step.flow.vectors - epipolar.unexplained
     if step.rigid:
         known = (step.rigid.inverse_depth > 0).view(np.uint8)
         still_flow = cv2.copyTo(step.rigid.flow, known, cv2.resize(still_flow, known.shape[::-1]))
@@ -156,8 +159,8 @@ def _photometric_cues(now: WorkingImage, step: KeyStep) -> Cues:
     return {f"{name}_error": error * gain for name, error in errors.items()} | {"grey": grey}
 
 
-def _geometric_cues(now: WorkingImage, step: KeyStep) -> Cues:
-    flow, epipolar, cells = step.flow.vectors, step.epipolar, grid(now.size, CELL)
+def _geometric_cues(now: WorkingImage, step: KeyStep, epipolar: Epipolar) -> Cues:
+    flow, cells = step.flow.vectors, grid(now.size, CELL)
     off_plane, off_line = (flow - step.plane_flow) * PER_PIXEL, epipolar.unexplained * PER_PIXEL
     # Near the epipole, noise would pass for any depth.
     inverse_depth = epipolar.parallax * epipolar.reach / (epipolar.reach**2 + np.float32(0.003))

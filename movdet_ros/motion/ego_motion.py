@@ -14,7 +14,6 @@ import numpy as np
 from movdet_ros.core.matrices import inverted
 from movdet_ros.core.observation import Observation
 from movdet_ros.core.quantiles import median, medians
-from movdet_ros.motion.epipolar import AHEAD, Epipolar, fit_epipolar
 from movdet_ros.motion.flow import Flow, FlowEstimator, at_exposure_of, overall_shift, pulled
 from movdet_ros.motion.matches import Matches, best_matches
 from movdet_ros.motion.plane import fit_plane, is_still, transformed
@@ -31,14 +30,15 @@ UNLIKE_LEVELS = 12
 class KeyStep:
     """From one key frame back to the last. Flows are per cell, in working pixels.
 
-    `homography` and `plane_flow` are those of the dominant plane. `rigid` needs depth.
+    `homography` and `plane_flow` are those of the dominant plane. `matches` leave out what
+    rides with the camera. `rigid` needs depth.
     """
 
     earlier: WorkingImage
     flow: Flow
     homography: np.ndarray
     plane_flow: np.ndarray
-    epipolar: Epipolar
+    matches: Matches
     rigid: Rigid | None
 
 
@@ -72,7 +72,7 @@ class EgoMotionEstimator:
         # The last frame's homography to the key frame, and how far it moved the frame's centre.
         self._to_key, self._last_jump, self._doubts = np.eye(3), 0.0, False
         self._flow_rate, self._stands = np.zeros(0, np.float32), False
-        self._direction, self._transform = AHEAD, np.eye(4)
+        self._transform = np.eye(4)
 
     @property
     def latest(self) -> EgoMotion:
@@ -164,11 +164,9 @@ class EgoMotionEstimator:
             own = np.hypot(*(matches.earlier - matches.now).T)
             world = np.hypot(*(transformed(matches.now, homography) - matches.now).T)
             matches = matches.where((own > 0.3) | (world < 1.5))
-        epipolar = fit_epipolar(now, flow.vectors, matches, self._direction)
         rigid = fit_rigid(now, key, flow, watched, self._transform)
-        self._direction = epipolar.direction
         self._transform = rigid.transform if rigid else np.eye(4)
-        return KeyStep(key, flow, homography, plane_flow, epipolar, rigid)
+        return KeyStep(key, flow, homography, plane_flow, matches, rigid)
 
 
 def _is_unlike(now: WorkingImage, key: WorkingImage, flow: Flow) -> bool:

@@ -8,6 +8,7 @@ from movdet_ros.core.frame import Frame
 from movdet_ros.core.observation import Observation
 from movdet_ros.motion.background import Background
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
+from movdet_ros.motion.epipolar import AHEAD, fit_epipolar
 from movdet_ros.motion.flow import FlowEstimator, length
 from movdet_ros.motion.plane import is_still
 from movdet_ros.motion.settings import MotionSettings
@@ -83,8 +84,9 @@ def test_travel_is_found_with_and_without_depth():
         ).step
     true = np.linalg.solve(first.pose, second.pose)
     assert step.rigid.transform == pytest.approx(true, abs=0.015)
-    assert step.epipolar.direction @ true[:3, 3] > 0.97 * np.linalg.norm(true[:3, 3])
-    unexplained = length(step.epipolar.unexplained)
+    epipolar = fit_epipolar(estimator.latest.now, step.flow.vectors, step.matches, AHEAD)
+    assert epipolar.direction @ true[:3, 3] > 0.97 * np.linalg.norm(true[:3, 3])
+    unexplained = length(epipolar.unexplained)
     rows, cols = unexplained.shape
     crossing = truths[0].box.grown(0.5).rescaled(cols / 640, rows / 360).pixels()
     assert np.median(unexplained) < 0.2 < unexplained[crossing].max()
