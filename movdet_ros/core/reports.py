@@ -64,6 +64,11 @@ class TrackReport:
     covariance: np.ndarray | None = field(default=None, compare=False)
 
 
+def id_order(track: TrackReport) -> tuple[bool, TrackId]:
+    """The order of every list of tracks: numbers in their order, then names."""
+    return isinstance(track.id, str), track.id
+
+
 @dataclass(frozen=True)
 class PipelineResult:
     """`tracks` are confirmed and followed; `lost` ones are still being searched for.
@@ -81,5 +86,5 @@ class PipelineResult:
 
     @property
     def reported(self) -> list[TrackReport]:
-        """Followed and lost tracks: numbers in their order, then names."""
-        return sorted(self.tracks + self.lost, key=lambda t: (isinstance(t.id, str), t.id))
+        """Followed and lost tracks together."""
+        return sorted(self.tracks + self.lost, key=id_order)

@@ -13,7 +13,7 @@ import numpy as np
 
 from movdet_ros.core.boxes import Box, Detection, checked_box
 from movdet_ros.core.errors import InputError
-from movdet_ros.core.reports import PipelineResult, TrackId
+from movdet_ros.core.reports import PipelineResult, TrackId, id_order
 from movdet_ros.core.state import Reason
 from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.tracking.appearance import signature
@@ -96,6 +96,7 @@ class TrackManager:
         self._tracks = [track for track in self._tracks if track.phase is not Phase.ENDED]
         self._choose_reported()
         reports = [(t.hold, t.report(now.frame.size)) for t in self._tracks if t.id is not None]
+        reports.sort(key=lambda pair: id_order(pair[1]))
         result = PipelineResult(
             list(detections or ()),
             [report for hold, report in reports if hold and report.state.flag],

@@ -133,6 +133,7 @@ def test_all_tracks_share_one_batch_and_end_where_they_would_alone(monkeypatch, 
         tracks.step(motion_of(frame_with(*bodies(0)), 0), None)
         for box in bodies(0):
             tracks.start(box)
+        tracks.study()
         batches.clear()
         tracks.advance(motion_of(frame_with(*bodies(1)), 0.03))
         return np.array([report.box for report in tracks.conclude(None).tracks])
