@@ -10,7 +10,7 @@ from movdet_ros.core.boxes import Box
 from movdet_ros.core.frame import Frame
 from movdet_ros.motion.working_image import working_size
 
-SMALL_SIDE = 13.0  # Working pixels, or about three cells.
+SMALL_SIDE = 14.5  # Working pixels: under four cells, where boxes come out too large.
 # Each change of size costs the detector its background, so it goes back only slowly.
 SECONDS_IN, SECONDS_OUT = 0.25, 5.0
 ENTER, LEAVE = 0.7, 0.3
