@@ -166,7 +166,7 @@ def _geometric_cues(now: WorkingImage, step: KeyStep, epipolar: Epipolar) -> Cue
     inverse_depth = epipolar.parallax * epipolar.reach / (epipolar.reach**2 + np.float32(0.003))
     scale = max(quantile(inverse_depth[::3, ::3], 0.7), 0.0)
     distance = length(off_line)
-    blue, green, red = (plane.astype(np.float32) for plane in cv2.split(halved(now.half)))
+    blue, green, red = cv2.split(halved(now.half).astype(np.float32))
     was_in_view = cv2.inRange(cells + flow, (0, 0), (now.size[0] - 1, now.size[1] - 1))  # type: ignore[call-overload]
     return {
         "off_plane_x": off_plane[..., 0],

@@ -12,9 +12,8 @@ from movdet_ros.core.reports import PipelineResult, TrackId, TrackReport
 POINT = np.dtype([*((name, "<f4") for name in ("x", "y", "z", "vx", "vy", "vz")), ("id", "<u4")])
 SPACING = 0.1  # Metres, where the limits below allow.
 MOST_AROUND, MOST_STEPS = 32, 30
-LEVELS = np.array(
-    [-0.35, 0.0, 0.35]
-)  # Heights of the rings, as shares of the mover's, from its centre.
+# Heights of the rings above the mover's centre, as shares of its height.
+LEVELS = np.array([-0.35, 0.0, 0.35])
 # Ahead, left and up, as columns in the optical frame.
 BODY_AXES = np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]])
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from movdet_ros.core.boxes import Box
 from movdet_ros.core.matrices import inverted
-from movdet_ros.core.quantiles import medians
 from movdet_ros.core.reports import PipelineResult, Place, TrackId, TrackReport
 from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.motion.odometer import Odometer
@@ -18,10 +17,10 @@ from movdet_ros.tracking.kalman import EDGE
 from movdet_ros.tracking.ranging import (
     FLOW_ERROR,
     RANGE_STEP_ERROR,
-    SCATTER_SHARE,
     Range,
     measure_range,
     measure_shift,
+    median_and_error,
 )
 
 # Standard deviations of a mover's centre across the view, as shares of its box's sides.
@@ -169,11 +168,8 @@ class Locator:
                 for p, at in zip(points, (pose, self._before), strict=True)
             )
             elapsed = seconds - motion.step.earlier.seconds
-            velocities = (present - earlier) @ turn / elapsed
-            velocity = medians(velocities)
-            scatter = SCATTER_SHARE * medians(abs(velocities - velocity)) + 0.05 * np.linalg.norm(
-                velocity
-            )
+            velocity, scatter = median_and_error((present - earlier) @ turn / elapsed)
+            scatter += 0.05 * np.linalg.norm(velocity)
             least = FLOW_ERROR * found.distance / motion.now.guessed_focal / elapsed
             noise = np.diag(scatter**2 + least**2) + _spread(
                 ray, RANGE_STEP_ERROR * found.distance / elapsed, np.zeros(2)

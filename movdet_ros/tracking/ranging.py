@@ -33,6 +33,12 @@ def _is_near(depths: np.ndarray, distance: float) -> np.ndarray:
     return abs(depths - distance) < 0.2 + 0.15 * distance
 
 
+def median_and_error(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of the vectors of one target's cells, for each axis."""
+    middle = medians(vectors)
+    return middle, SCATTER_SHARE * medians(abs(vectors - middle))
+
+
 def measure_range(
     depth: np.ndarray, box: Box, size: tuple[int, int], expected: float | None, *, is_clear: bool
 ) -> Range | None:
@@ -104,8 +110,8 @@ def measure_travel(motion: EgoMotion, box: Box) -> float:
     if not (found and (points := measure_shift(motion, box, found.distance))):
         return 0.0
     shifts = points[0] @ rigid.transform[:3, :3].T + rigid.transform[:3, 3] - points[1]
-    shift, across = medians(shifts), FLOW_ERROR / motion.now.guessed_focal
-    doubt = SCATTER_SHARE * medians(abs(shifts - shift))
+    shift, doubt = median_and_error(shifts)
+    across = FLOW_ERROR / motion.now.guessed_focal
     doubt += found.distance * np.array([across, across, RANGE_STEP_ERROR])
     size = box.side * found.distance / seen.camera.matrix[0, 0]
     return float(np.linalg.norm(np.maximum(abs(shift) - doubt, 0)) / size)
