@@ -37,8 +37,10 @@ def execute(options: Namespace) -> None:
         ) as outputs,
     ):
         began = time.perf_counter()
-        with write_behind(outputs.add) as write:
-            shots = read_ahead(footage.shots(), stop)
+        with (
+            write_behind(outputs.add) as write,
+            closing(read_ahead(footage.shots(), stop)) as shots,
+        ):
             for shot in tqdm(
                 shots, total=footage.count, unit="frame", delay=2, mininterval=1, leave=False
             ):
@@ -73,6 +75,5 @@ def _stopped_by_signals() -> Iterator[threading.Event]:
     try:
         yield stop
     finally:
-        stop.set()
         for number, handler in before.items():
             signal.signal(number, handler)
