@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
+from movdet_ros.core.helper import Helper
 from movdet_ros.networks.compute import ComputeSettings
 from movdet_ros.networks.onnx_session import OnnxSession, cached_model
 from movdet_ros.networks.weights import SOURCES, ensure_weights
 
-T = TypeVar("T")
 TRAINED = Path(__file__).with_name("weights.safetensors")
 Pending = Callable[[], np.ndarray]
 Continuation = Callable[[np.ndarray], Pending]
@@ -54,16 +53,13 @@ class ProcessorRuntime:
             return OnnxSession(model, max(threads - 1, 1))
 
         self._looks, self._network = session("looks"), session("network")
-        self._helper = ThreadPoolExecutor(1) if threads > 1 else None
+        self._helper = Helper(threads)
 
     def begin(self, image: np.ndarray) -> Continuation:
-        features = self._started(lambda: self._looks(image[None]))
-        return lambda cues: self._started(
+        features = self._helper.start(lambda: self._looks(image[None]))
+        return lambda cues: self._helper.start(
             lambda: self._network(cues[None].astype(np.float32), *features())[0][0]
         )
-
-    def _started(self, work: Callable[[], T]) -> Callable[[], T]:
-        return self._helper.submit(work).result if self._helper else work
 
 
 @lru_cache(maxsize=4)
