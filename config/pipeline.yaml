@@ -5,7 +5,7 @@
   ros__parameters:
     # Where networks run; auto takes CUDA when present. (auto, cpu, cuda or cuda:N)
     device: "auto"
-    # auto takes 16 bits on CUDA, and for large networks on processors that have them. (one of
+    # auto takes fewer bits where they are faster: 8 for the default network on a CPU. (one of
     # auto, float32)
     precision: "auto"
     # CPU threads of the networks; 0: up to 4 cores, or torch's own setting. (0 to 64)
@@ -74,7 +74,7 @@
   ros__parameters:
     # Where networks run; auto takes CUDA when present. (auto, cpu, cuda or cuda:N)
     device: "auto"
-    # auto takes 16 bits on CUDA, and for large networks on processors that have them. (one of
+    # auto takes fewer bits where they are faster: 8 for the default network on a CPU. (one of
     # auto, float32)
     precision: "auto"
     # CPU threads of the networks; 0: up to 4 cores, or torch's own setting. (0 to 64)
@@ -144,6 +144,8 @@
       edge_penalty: 0.015
       # New samples that wait for one training. (1 to 20)
       samples_per_training: 4
+      # Conjugate gradient steps in one training. (1 to 100)
+      iterations: 5
       # Say of the colour histogram in the position. (0 to 0.9)
       colour_weight: 0.38
       # Share of a measured change of size that is taken. (0 to 1)

@@ -17,9 +17,9 @@ from movdet_ros.core.observation import Observation, checked_camera, checked_dep
 from movdet_ros.core.reports import PipelineResult, TrackId
 from movdet_ros.detection.factory import build_detector
 from movdet_ros.detection.settings import DetectorSettings
-from movdet_ros.tracking.factory import build_tracker
 from movdet_ros.tracking.manager import TrackManager
 from movdet_ros.tracking.manager_settings import ManagerSettings
+from movdet_ros.tracking.warm_up import warm_up_tracking
 
 
 class Pipeline:
@@ -37,7 +37,7 @@ class Pipeline:
         self._manager = TrackManager(tracker)
         self._clock = StreamClock()
         self.detector.warm_up()
-        build_tracker(self._manager.settings).warm_up()
+        warm_up_tracking(tracker)
 
     def process(
         self,

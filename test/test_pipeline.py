@@ -124,3 +124,24 @@ def test_no_velocity_goes_astray_in_the_whole_built_in_scene():
             if track.state.update:
                 errors.append(np.linalg.norm(track.velocity - truth.velocity))
     assert len(errors) > 200 and np.median(errors) < 0.1 and max(errors) < 2
+
+
+FORKED = """
+import multiprocessing, numpy
+from movdet_ros import Pipeline
+
+def run():
+    pipeline = Pipeline({"device": "cpu", "threads": 2})
+    for seconds in (0, 0.1):
+        pipeline.process(numpy.zeros((240, 320, 3), "uint8"), seconds)
+
+run()
+child = multiprocessing.get_context("fork").Process(target=run, daemon=True)
+child.start()
+child.join(60)
+print(child.exitcode)
+"""
+
+
+def test_a_forked_process_can_run_a_pipeline_of_its_own():
+    assert subprocess.check_output([sys.executable, "-c", FORKED], text=True) == "0\n"

@@ -1,11 +1,16 @@
+import itertools
+import shutil
+
 import numpy as np
 import pytest
 import torch
 
 from movdet_ros.detection.cues import CELL_CUES, FINE_CUES, packed
 from movdet_ros.detection.network import MotionNetwork
-from movdet_ros.detection.runtime import TRAINED
-from training import fit, shards
+from movdet_ros.detection.runtime import TRAINED, quantised_path
+from movdet_ros.detection.torch_runtime import exported
+from movdet_ros.networks.onnx_session import OnnxSession
+from training import fit, quantise, shards
 from training.batches import Varied, batches
 
 
@@ -50,3 +55,19 @@ def test_shards_are_seeded_and_a_stopped_fit_goes_on_the_same_way(tmp_path, monk
 
 def test_the_shipped_weights_are_small():
     assert 0 < TRAINED.stat().st_size < 3_000_000
+
+
+@pytest.mark.parametrize("is_shipped", [True, False])
+def test_the_quantised_network_answers_as_its_weights_do(is_shipped, tmp_path, monkeypatch):
+    weights = TRAINED
+    if not is_shipped:
+        monkeypatch.setattr(quantise, "THEMES", shards.THEMES[:3])
+        quantise.quantise(weights := shutil.copy(TRAINED, tmp_path / TRAINED.name))
+    looks, exact = (OnnxSession(exported(part), 1) for part in ("looks", "network"))
+    rounded, gaps = OnnxSession(quantised_path(weights), 1), []
+    for example in itertools.islice(shards.shard_examples(3, 1), 8):
+        inputs = example.cues[None], *looks(example.image[None])
+        wanted, found = (network(*inputs)[0][0] for network in (exact, rounded))
+        gaps.append(abs(found - wanted)[:, wanted[0] > 0])
+    mask, *box, quality = np.hstack(gaps).mean(axis=1)
+    assert mask < 0.25 and max(*box, quality) < 0.06

@@ -20,6 +20,7 @@ from movdet_ros.media.files import replacing
 from movdet_ros.networks.weights import weights_folder
 from training.batches import batches
 from training.fit import fit
+from training.quantise import quantise
 from training.shards import EXAMPLES, RECORD, write_shard
 
 # Two cores must finish within two hours. A GPU and the cores beside it can do far more.
@@ -70,6 +71,7 @@ def main() -> None:
     finally:
         pool.shutdown(cancel_futures=True)
     export(network, options.out)
+    quantise(options.out)
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ class Learner:
     ) -> torch.Tensor:
         """At this share of the full learning rates. Returns the losses."""
         with torch.autocast("cuda", torch.bfloat16, self._on_gpu, cache_enabled=False):
-            output = self._network(batch["cues"].permute(0, 3, 1, 2).float(), *features)
+            output = self._network(batch["cues"].permute(0, 3, 1, 2), *features)
         terms = losses(output.float(), batch["cover"], batch["owners"], batch["boxes"])
         self._network.zero_grad()
         terms.sum().backward()

@@ -55,7 +55,8 @@ def shard_path(folder: Path, number: int) -> Path:
     return folder / f"shard-{number:04}.npy"
 
 
-def _endless(seed: int, number: int) -> Iterator[Example]:
+def shard_examples(seed: int, number: int) -> Iterator[Example]:
+    """Without end."""
     textures = Textures(np.random.default_rng((seed, number)), 10)
     theme = THEMES[number % len(THEMES)]
     for index, camera in enumerate(itertools.cycle(theme.cameras)):
@@ -69,7 +70,7 @@ def write_shard(folder: Path, seed: int, number: int) -> Path:
     if not (path := shard_path(folder, number)).exists():
         cv2.setNumThreads(1)
         records = np.zeros(EXAMPLES, RECORD)
-        for index, example in zip(range(EXAMPLES), _endless(seed, number), strict=False):
+        for index, example in zip(range(EXAMPLES), shard_examples(seed, number), strict=False):
             records[index] = example._replace(cues=example.cues.transpose(1, 2, 0))
         with replacing(path) as scratch:
             np.save(scratch, records)

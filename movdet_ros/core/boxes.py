@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,16 +98,19 @@ class Detection:
 
 def overlaps(first: Boxes, second: Boxes) -> np.ndarray:
     """IoU of every pair, one row per box of `first`."""
-    return _shared(_rows(first), _rows(second), True)
+    return _shared(as_rows(first), as_rows(second), True)
 
 
 def shares_inside(first: Boxes, second: Boxes) -> np.ndarray:
     """The share of each box of `first`, by row, that each of `second` covers."""
-    return _shared(_rows(first), _rows(second), False)
+    return _shared(as_rows(first), as_rows(second), False)
 
 
-def _rows(boxes: Boxes) -> np.ndarray:
-    return np.array(boxes, float, order="C").reshape(-1, 4)
+def as_rows(boxes: Boxes) -> np.ndarray:
+    if isinstance(boxes, np.ndarray):
+        return np.array(boxes, float, order="C").reshape(-1, 4)
+    # NumPy inspects each named tuple, which takes far longer than the overlaps.
+    return np.fromiter(chain.from_iterable(boxes), float).reshape(-1, 4)
 
 
 @njit(cache=True)

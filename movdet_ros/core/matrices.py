@@ -19,10 +19,14 @@ def inverted(matrix: np.ndarray) -> np.ndarray:
 def solved(matrix: np.ndarray, right: np.ndarray) -> np.ndarray:
     """For compiled code: Gauss-Jordan with pivoting. `right` has a column per system."""
     size, rows = len(matrix), np.concatenate((matrix, right), axis=1)
+    pivot = np.empty(rows.shape[1])
     for col in range(size):
-        best = col + np.argmax(np.abs(rows[col:, col]))
-        pivot = rows[best] / rows[best, col]
-        rows[best] = rows[col]
+        best = col
+        for row in range(col + 1, size):
+            best = row if abs(rows[row, col]) > abs(rows[best, col]) else best
+        scale = rows[best, col]
+        for k in range(len(pivot)):
+            pivot[k], rows[best, k] = rows[best, k] / scale, rows[col, k]
         for row in range(size):
             factor = rows[row, col]
             for k in range(len(pivot)):

@@ -10,10 +10,10 @@ import numpy as np
 
 from movdet_ros.core.analysis import Analysis
 from movdet_ros.core.boxes import Box, Detection
-from movdet_ros.core.camera import Camera
 from movdet_ros.core.errors import InputError
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.observation import Observation
+from movdet_ros.core.rehearsal import rehearsal
 from movdet_ros.detection.settings import DetectorSettings
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
 
@@ -58,13 +58,8 @@ class Detector(ABC):
 
     def warm_up(self) -> None:
         """Compiles and loads what the first frames would otherwise wait for."""
-        ground = np.random.default_rng(0).integers(90, 130, (240, 320, 3), np.uint8)
-        depth = np.full((240, 320), 2, np.float32)
-        camera = Camera(np.array([[300.0, 0, 160], [0, 300, 120], [0, 0, 1]]))
-        for step in range(3):
-            image = ground.copy()
-            image[100:140, 60 + 40 * step :][:, :30] = 250
-            self.analyse(Observation(Frame(image), 0.3 * step, depth, camera))
+        for observation, _ in rehearsal():
+            self.analyse(observation)
         self.reset()
 
     def _wanted(

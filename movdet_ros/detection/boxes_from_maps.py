@@ -33,28 +33,45 @@ def propose(
     mask: np.ndarray, reach: np.ndarray, quality: np.ndarray, flow: np.ndarray
 ) -> list[Proposal]:
     """From the fields of an `Answer`, and the flow of each cell."""
-    row, col = np.nonzero(mask > LEAST_MASK)
-    order = np.argsort(-(mask * quality)[row, col], kind="stable")
-    row, col = row[order], col[order]
-    reach = reach[:, row, col].T
-    centres = np.column_stack([col, row]) + 0.5
-    corners = np.hstack([centres - reach[:, :2], centres + reach[:, 2:]]).clip(
-        0, mask.shape[::-1] * 2
-    )
-    votes = _voted(corners, reach, mask[row, col], quality[row, col], flow[row, col])
-    # Cells that disagree with the rest of their mover make a box too, but hold little of it.
-    sums, (left, top, right, bottom) = (
-        cv2.integral(mask * (mask > LEAST_MASK)),
-        votes[:, :4].round().astype(int).T,
-    )
-    inside = sums[bottom, right] - sums[bottom, left] - sums[top, right] + sums[top, left]
-    votes[:, 4] *= np.minimum(votes[:, 7] / np.maximum(OWN_SHARE * inside, 1), 1)
+    believed = mask * (mask > LEAST_MASK)
+    cells = np.flatnonzero(believed)
+    cells = cells[np.argsort(-(mask * quality).take(cells), kind="stable")]
+    votes = _voted(*_gathered(cells, mask, reach, quality, flow))
+    _doubt_outsiders(votes, cv2.integral(believed))
     return [
         Proposal(
             Box(left, top, right - left, bottom - top).rescaled(CELL, CELL), score, np.array(own)
         )
         for left, top, right, bottom, score, *own, _ in votes[~_are_parts(votes)].tolist()
     ]
+
+
+@njit(cache=True, nogil=True)
+def _gathered(
+    cells: np.ndarray, mask: np.ndarray, reach: np.ndarray, quality: np.ndarray, flow: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """A row for each of the cells: the corners of its box, and its values in the maps."""
+    (rows, cols), count = mask.shape, len(cells)
+    corners, reaches = np.empty((count, 4)), np.empty((count, 4), reach.dtype)
+    flows = np.empty((count, 2), flow.dtype)
+    for index in range(count):
+        row, col = divmod(cells[index], cols)
+        for axis, (place, limit) in enumerate(((col + 0.5, cols), (row + 0.5, rows))):
+            near, far = reach[axis, row, col], reach[axis + 2, row, col]
+            reaches[index, axis], reaches[index, axis + 2] = near, far
+            corners[index, axis] = min(max(place - near, 0), limit)
+            corners[index, axis + 2] = min(max(place + far, 0), limit)
+            flows[index, axis] = flow[row, col, axis]
+    return corners, reaches, mask.ravel()[cells], quality.ravel()[cells], flows
+
+
+@njit(cache=True, nogil=True)
+def _doubt_outsiders(votes: np.ndarray, sums: np.ndarray) -> None:
+    """Cells that disagree with the rest of their mover make a box too, but hold little of it."""
+    for vote in votes:
+        left, top, right, bottom = round(vote[0]), round(vote[1]), round(vote[2]), round(vote[3])
+        inside = sums[bottom, right] - sums[bottom, left] - sums[top, right] + sums[top, left]
+        vote[4] *= min(vote[7] / max(OWN_SHARE * inside, 1), 1)
 
 
 def _are_parts(votes: np.ndarray) -> np.ndarray:

@@ -8,7 +8,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -131,7 +130,8 @@ class MotionDetector(Detector):
                 view.begin(last, self.settings)
 
     def _maps_of(self, view: View, answer: Answer) -> Callable[[], Maps]:
-        return partial(maps_for_people, *view.cues, answer.mask * self._watched(answer.mask.shape))
+        cues, mask = view.cues, answer.mask
+        return lambda: maps_for_people(*cues, mask * self._watched(mask.shape))
 
     def _carry(self, motion: EgoMotion) -> None:
         elapsed, self._seconds = motion.now.seconds - self._seconds, motion.now.seconds

@@ -42,10 +42,11 @@ class Likeness(nn.Module):
         keys = features.flatten(2)
         keys = functional.normalize(keys - 0.5 * keys.mean(2, keepdim=True), dim=1)
         similarity = keys.transpose(1, 2) @ keys
-        ones = torch.ones_like(features[:1, :1], dtype=torch.float32)
-        rows, cols = (ones.cumsum(axis).flatten() for axis in (2, 3))
-        distance = (rows[:, None] - rows) ** 2 + (cols[:, None] - cols) ** 2
-        afar = (similarity * (distance > NEAR_CELLS**2)).amax(2)
+        ones = torch.ones_like(features[0, 0], dtype=torch.float32)
+        rows, cols = ones[:, 0].cumsum(0), ones[0].cumsum(0)
+        down, across = ((places[:, None] - places) ** 2 for places in (rows, cols))
+        is_far = down[:, None, :, None] > (NEAR_CELLS**2 - across)[None, :, None, :]
+        afar = (similarity * is_far.reshape(similarity.shape[1:])).amax(2)
         weights = (10 * self.sharpness * similarity).softmax(2)
         shared = self.values(maps).flatten(2) @ weights.transpose(1, 2)
         rarity = 4 * torch.stack([0.6 - afar, 0.2 - similarity.mean(2)], 1)
@@ -91,8 +92,8 @@ class MotionNetwork(nn.Module):
     def forward(
         self, cues: torch.Tensor, shallow: torch.Tensor, deep: torch.Tensor
     ) -> torch.Tensor:
-        """`cues` are the bytes of `cues.packed`, as floats."""
-        fine = self.stem(cues)
+        """`cues` are the bytes of `cues.packed`."""
+        fine = self.stem(cues.to(shallow.dtype))
         middle = self.down[0](fine) + self.looks[0](shallow)
         middle = middle + self.encode[0](middle)
         coarse = self.down[1](middle) + self.looks[1](deep)

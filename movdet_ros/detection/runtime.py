@@ -31,35 +31,38 @@ class Runtime(Protocol):
         """
 
 
+def quantised_path(weights: Path) -> Path:
+    """Training writes that file too, since the ranges of its layers come from rendered scenes."""
+    return weights.with_suffix(".int8.onnx")
+
+
+def _exported(part: str) -> Path | bytes:
+    sources = [TRAINED, *map(Path(__file__).with_name, ("network.py", "looks.py"))]
+    digest = hashlib.sha256(b"".join(map(Path.read_bytes, sources)) + repr(SOURCES).encode())
+
+    def export() -> bytes:
+        from movdet_ros.detection.torch_runtime import exported
+
+        return exported(part)
+
+    return cached_model(f"detector-{part}-{digest.hexdigest()[:12]}", export)
+
+
 class ProcessorRuntime:
-    placement = "cpu (float32)"
-
-    def __init__(self, threads: int) -> None:
-        sources = [
-            TRAINED,
-            *map(Path(__file__).with_name, ("network.py", "looks.py")),
-        ]
-        digest = hashlib.sha256(b"".join(map(Path.read_bytes, sources)) + repr(SOURCES).encode())
+    def __init__(self, compute: ComputeSettings) -> None:
         ensure_weights("mobilenet")
-
-        def session(part: str) -> OnnxSession:
-            def export() -> bytes:
-                from movdet_ros.detection.torch_runtime import exported
-
-                return exported(part)
-
-            model = cached_model(f"detector-{part}-{digest.hexdigest()[:12]}", export)
-            # One core is the caller's, which makes the cues meanwhile, and then tracks.
-            return OnnxSession(model, max(threads - 1, 1))
-
-        self._looks, self._network = session("looks"), session("network")
+        threads, is_float = compute.thread_count, compute.precision == "float32"
+        self.placement = f"cpu ({'float32' if is_float else 'int8'})"
+        network = _exported("network") if is_float else quantised_path(TRAINED)
+        # One core is the caller's, which makes the cues meanwhile, and then tracks.
+        self._looks, self._network = (
+            OnnxSession(model, max(threads - 1, 1)) for model in (_exported("looks"), network)
+        )
         self._helper = Helper(threads)
 
     def begin(self, image: np.ndarray) -> Continuation:
         features = self._helper.start(lambda: self._looks(image[None]))
-        return lambda cues: self._helper.start(
-            lambda: self._network(cues[None].astype(np.float32), *features())[0][0]
-        )
+        return lambda cues: self._helper.start(lambda: self._network(cues[None], *features())[0][0])
 
 
 @lru_cache(maxsize=4)
@@ -71,4 +74,4 @@ def load_runtime(compute: ComputeSettings) -> Runtime:
 
         if (placement := choose_placement(compute)).device.type != "cpu":
             return TorchRuntime(placement)
-    return ProcessorRuntime(compute.thread_count)
+    return ProcessorRuntime(compute)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import numpy as np
 import torch
 from safetensors.torch import load_file
@@ -16,20 +18,21 @@ from movdet_ros.networks.export import to_onnx
 from movdet_ros.networks.replay import Replayed
 
 
-def trained_network() -> MotionNetwork:
+def trained_network(weights: Path = TRAINED) -> MotionNetwork:
     network = MotionNetwork()
-    network.load_state_dict(load_file(TRAINED))
+    network.load_state_dict(load_file(weights))
     return network.eval()
 
 
-def exported(part: str) -> bytes:
+def exported(part: str, weights: Path = TRAINED) -> bytes:
     """`part` is `looks` or `network`."""
     looks, image = Looks().eval(), torch.zeros(1, 240, 320, 3, dtype=torch.uint8)
     if part == "looks":
         return to_onnx(looks, {"image": image}, {"image": (1, 2)})
     shallow, deep = (maps.detach() for maps in looks(image))
-    inputs = {"cues": torch.zeros(1, CHANNELS, 60, 80), "shallow": shallow, "deep": deep}
-    return to_onnx(trained_network(), inputs, dict.fromkeys(inputs, (2, 3)))
+    cues = torch.zeros(1, CHANNELS, 60, 80, dtype=torch.int8)
+    inputs = {"cues": cues, "shallow": shallow, "deep": deep}
+    return to_onnx(trained_network(weights), inputs, dict.fromkeys(inputs, (2, 3)))
 
 
 class TorchRuntime:
@@ -42,7 +45,7 @@ class TorchRuntime:
 
         def maps(data: torch.Tensor, rows: int, cols: int) -> list[torch.Tensor]:
             cues, image = data.tensor_split([CHANNELS * rows * cols])
-            planes = cues.view(torch.int8).view(1, CHANNELS, rows, cols).to(placement.dtype)
+            planes = cues.view(torch.int8).view(1, CHANNELS, rows, cols)
             return [network(planes, *looks(image.view(1, CELL * rows, CELL * cols, 3)))[0].float()]
 
         self._maps = Replayed(maps)

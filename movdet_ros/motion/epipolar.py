@@ -86,8 +86,9 @@ def _fit(
     every = max(len(places) // SEARCH_MATCHES, 1)
     few = places[::every].copy(), steps[::every].copy(), weights[::every].copy()
     best_turn, best_direction, most = np.zeros(5), candidates[0], -np.inf
+    first_turn = np.array([np.median(few[1][:, 1]), -np.median(few[1][:, 0]), 0, 0, 0])
     for candidate in candidates:
-        turn = np.array([np.median(few[1][:, 1]), -np.median(few[1][:, 0]), 0, 0, 0])
+        turn = first_turn.copy()
         for slack in (8.0, 3.0, 1.5):
             rows, errors, votes = _linearised(*few, turn, candidate, slack * tolerance)
             turn += damped_step(rows[:5], errors, votes, _RIDGE)

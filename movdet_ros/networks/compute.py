@@ -21,7 +21,7 @@ class ComputeSettings(Settings):
     )
     precision: str = setting(
         "auto",
-        "auto takes 16 bits on CUDA, and for large networks on processors that have them.",
+        "auto takes fewer bits where they are faster: 8 for the default network on a CPU.",
         choices=("auto", "float32"),
     )
 

@@ -28,8 +28,8 @@ from movdet_ros.nodes.images import Picture
 from movdet_ros.nodes.markers import Markers
 from movdet_ros.nodes.observing_node import ObservingNode
 from movdet_ros.nodes.subscriptions import MatchedSubscription
-from movdet_ros.tracking.factory import build_tracker
 from movdet_ros.tracking.manager import TrackManager
+from movdet_ros.tracking.warm_up import warm_up_tracking
 
 
 class TrackerNode(ObservingNode[TrackerNodeSettings]):
@@ -60,7 +60,7 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
         self.create_service(Trigger, "~/reset", self._on_reset)
 
     def prepare(self, settings: TrackerNodeSettings) -> None:
-        build_tracker(settings).warm_up()
+        warm_up_tracking(settings)
         self._device = settings.placement()
         with self._manager_lock:
             self._manager.settings = settings

@@ -28,14 +28,13 @@ PRIORS = np.array([[0.0], [-1.0]])
 class Expectation(NamedTuple):
     """Tracks of a lower `rank` choose first. One that was lost needs `least_likeness`.
 
-    A track `is_followed` while it is tracking or occluded, and `was_detected` in the last answer.
+    Rank 0 is for tracks that are followed. `was_detected` speaks of the detector's last answer.
     """
 
     estimates: tuple[Estimate, Estimate]
     colours: np.ndarray
     rank: int
     least_likeness: float = 0.0
-    is_followed: bool = False
     was_detected: bool = False
 
 
@@ -65,7 +64,7 @@ def associate(
     """The pairing for each index of `expected` that has one, and the indices of newcomers."""
     pairs = _pair_likeliest(expected, found, colours, size)
     places = [track.estimates[0].box for track in expected]
-    followed = [row for row, track in enumerate(expected) if track.is_followed]
+    followed = [row for row, track in enumerate(expected) if track.rank == 0]
     recent = {row: places[row] for row in followed if expected[row].was_detected}
     nested = _pair_nested(recent, found, {row: col for row, (col, _) in pairs.items()})
     pairs |= {row: (col, expected[row].estimates[0]) for row, col in nested.items()}
@@ -94,14 +93,16 @@ def _pair_likeliest(
     if not (expected and found):
         return {}
     alike = likeness(np.array([track.colours for track in expected]), colours)
-    odds = _place_likelihood([e for track in expected for e in track.estimates], found, size)
-    either = odds.reshape(len(expected), 2, -1) + PRIORS
+    # The two estimates of a track in clear view are one.
+    rows: dict[Estimate, int] = {}
+    both = [[rows.setdefault(e, len(rows)) for e in track.estimates] for track in expected]
+    either = _place_likelihood(list(rows), found, size)[both] + PRIORS
     odds = either.max(axis=1) - NEWCOMER
     odds += np.maximum(LOOKS_WEIGHT * (alike - NEUTRAL_LIKENESS), LEAST_LOOKS)
     odds[alike < np.array([[track.least_likeness] for track in expected])] = 0
     ranks = np.array([track.rank for track in expected])
     pairs: dict[int, int] = {}
-    for rank in np.unique(ranks):
+    for rank in sorted({track.rank for track in expected}):
         pairs |= assign(odds * (ranks == rank)[:, None], 1e-9)
         odds[:, list(pairs.values())] = 0
     return {

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from enum import Enum
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from movdet_ros.core.state import Reason, TrackState
 
@@ -42,8 +41,7 @@ class Limits(Protocol):
     def lost_time(self) -> float: ...
 
 
-@dataclass(frozen=True)
-class Evidence:
+class Evidence(NamedTuple):
     """What is known of one track in one frame.
 
     `detected` holds for the last frame that the detector answered, and `seconds_undetected` runs

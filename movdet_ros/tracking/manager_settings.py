@@ -45,4 +45,6 @@ class ManagerSettings(TrackerSettings):
             max(self.eco.samples_per_training // 2, 1),
         )
         eco = replace(self.eco, learning_rate=rate, samples_per_training=wait)
-        return replace(self, eco=replace(eco, scale_gain=0, cells=cells))
+        # It only bridges gaps between detections, and a longer training does that no better.
+        steps = (self.eco.iterations + 1) // 2
+        return replace(self, eco=replace(eco, scale_gain=0, cells=cells, iterations=steps))

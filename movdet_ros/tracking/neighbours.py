@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from movdet_ros.core.boxes import shares_inside
+from movdet_ros.core.boxes import as_rows, shares_inside
 from movdet_ros.tracking.life_cycle import FOLLOWED, Phase
 from movdet_ros.tracking.track import Track
 
@@ -22,7 +22,7 @@ def are_covered(tracks: Sequence[Track]) -> list[bool]:
     low, either may be in front."""
     if len(tracks) < 2:
         return [False] * len(tracks)
-    boxes = np.array([track.box for track in tracks])
+    boxes = as_rows([track.box for track in tracks])
     top, height, areas = boxes[:, 1], boxes[:, 3], boxes[:, 2] * boxes[:, 3]
     covers = (shares_inside(boxes, boxes) > COVERED) & [t.phase in FOLLOWED for t in tracks]
     covers &= top + height > (top + 0.9 * height)[:, None]

@@ -16,7 +16,7 @@ from movdet_ros.tracking.appearance import likeness, signature
 from movdet_ros.tracking.association import DETECTION_ERROR, Expectation
 from movdet_ros.tracking.hold import Hold
 from movdet_ros.tracking.kalman import Estimate
-from movdet_ros.tracking.life_cycle import DOUBTFUL_SCORE, FOLLOWED, Evidence, Phase
+from movdet_ros.tracking.life_cycle import DOUBTFUL_SCORE, Evidence, Phase
 from movdet_ros.tracking.timeline import Moment
 
 # The correlation filter's standard deviation, as a share of the box's sides. It counts for more
@@ -136,14 +136,8 @@ class Track:
             return None
         least = ALIKE if self.phase is Phase.LOST else 0.0
         estimate, clear, _ = self._steps[seconds]
-        return Expectation(
-            (estimate, clear),
-            self._colours,
-            RANKS[self.phase],
-            least,
-            self.phase in FOLLOWED,
-            self.last_detected >= answered_at,
-        )
+        was_detected = self.last_detected >= answered_at
+        return Expectation((estimate, clear), self._colours, RANKS[self.phase], least, was_detected)
 
     def observe(
         self,

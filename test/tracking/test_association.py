@@ -34,6 +34,6 @@ def test_a_lost_track_chooses_last_and_needs_its_own_colours():
 
 
 def test_a_piece_of_a_detected_track_is_no_newcomer():
-    followed, piece = expecting(HERE)._replace(is_followed=True), Box(102, 130, 10, 15)
+    followed, piece = expecting(HERE), Box(102, 130, 10, 15)
     boxes = [HERE, piece, HERE.shifted(90, 0)]
     assert associate([followed], boxes, np.array([RED] * 3), (320, 240))[1] == [2]

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -29,23 +27,23 @@ phases = st.sampled_from([phase for phase in Phase if phase is not Phase.ENDED])
     ("phase", "seen", "wanted"),
     [
         ("tentative", SEEN, "tracking confirmed"),
-        ("tentative", replace(SEEN, score=0.4), "tentative detected"),
-        ("tentative", replace(SEEN, travel=0), "tentative detected"),
+        ("tentative", SEEN._replace(score=0.4), "tentative detected"),
+        ("tentative", SEEN._replace(travel=0), "tentative detected"),
         ("tentative", RANGED, "tracking confirmed"),
-        ("tentative", replace(RANGED, ranged_travel=0.02), "tentative detected"),
-        ("tentative", replace(RANGED, seconds_ranged=0.03), "tentative detected"),
+        ("tentative", RANGED._replace(ranged_travel=0.02), "tentative detected"),
+        ("tentative", RANGED._replace(seconds_ranged=0.03), "tentative detected"),
         ("tentative", Evidence(seconds_undetected=0.2), "ended unconfirmed"),
-        ("tracking", replace(SEEN, covered=True), "occluded overlap"),
-        ("tracking", replace(SEEN, response=TrackState.OCCLUDED), "occluded weak_response"),
+        ("tracking", SEEN._replace(covered=True), "occluded overlap"),
+        ("tracking", SEEN._replace(response=TrackState.OCCLUDED), "occluded weak_response"),
         (
             "tracking",
-            replace(SEEN, response=TrackState.OCCLUDED, deformed=True),
+            SEEN._replace(response=TrackState.OCCLUDED, deformed=True),
             "occluded deformed",
         ),
         ("tracking", Evidence(seconds_unseen=0.03), "occluded not_seen"),
         ("occluded", Evidence(seconds_unseen=1), "lost not_seen"),
-        ("tracking", replace(SEEN, is_part=True), "ended merged"),
-        ("tracking", replace(SEEN, is_part=True, chosen=True), "tracking detected"),
+        ("tracking", SEEN._replace(is_part=True), "ended merged"),
+        ("tracking", SEEN._replace(is_part=True, chosen=True), "tracking detected"),
         ("occluded", Evidence(seconds_unseen=1, covered=True), "lost overlap"),
         ("occluded", Evidence(seconds_unseen=1, covered=True, chosen=True), "occluded overlap"),
         ("lost", SEEN, "tracking detected"),
@@ -78,6 +76,6 @@ def test_no_track_is_unconfirmed_again_or_comes_back_unseen(phase, seen):
 
 @given(phases, evidence)
 def test_without_support_every_track_ends(phase, seen):
-    gone = replace(seen, detected=False, holds=False, seconds_unseen=99, seconds_undetected=99)
+    gone = seen._replace(detected=False, holds=False, seconds_unseen=99, seconds_undetected=99)
     phase, _ = next_phase(phase, gone, LIMITS)
     assert Phase.ENDED in (phase, next_phase(phase, gone, LIMITS)[0])

@@ -26,8 +26,7 @@ from movdet_ros.tracking.filters.spatial_penalty import SpatialPenalty
 FEWEST_CELLS = 20
 HOG_CHANNELS = 12
 COLOUR_CHANNELS = 4
-FIRST_ITERATIONS = 25
-ITERATIONS = 5
+FIRST_TRAININGS = 5  # The first training starts from nothing, and is as long as so many others.
 CENTRE_PENALTY = 1e-4
 COLOUR_GAIN = 1.4
 HISTOGRAM_RATE = 0.04
@@ -43,6 +42,7 @@ class EcoSettings(Settings):
     label_sigma: float = setting(0.0625, "Width of the wanted peak, in target sizes.", 0.01, 1)
     edge_penalty: float = setting(0.015, "Spatial regularisation at the target's edge.", 1e-4, 1)
     samples_per_training: int = setting(4, "New samples that wait for one training.", 1, 20)
+    iterations: int = setting(5, "Conjugate gradient steps in one training.", 1, 100)
     colour_weight: float = setting(0.38, "Say of the colour histogram in the position.", 0, 0.9)
     scale_gain: float = setting(0.65, "Share of a measured change of size that is taken.", 0, 1)
 
@@ -75,7 +75,7 @@ class Eco:
         self._solver = continuous.ConjugateGradient(memory=0.6)
         self._sample_count = 0
         self._add(sample, 1.0)
-        self._train(FIRST_ITERATIONS)
+        self._train(FIRST_TRAININGS * settings.iterations)
         if settings.scale_gain:
             self._scale.init(frame, box)
         self.colours = ColourModel(HISTOGRAM_RATE)
@@ -111,7 +111,7 @@ class Eco:
             sample = self._series(_maps(self._patch(frame, box)))
         self._add(sample, self._settings.learning_rate)
         if self._sample_count % self._settings.samples_per_training == 0:
-            self._train(ITERATIONS)
+            self._train(self._settings.iterations)
         if self._settings.scale_gain:
             self._scale.learn(frame, box)
         self.colours.learn(frame, box)
