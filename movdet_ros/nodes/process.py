@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import itertools
 import json
 import os
@@ -30,6 +31,7 @@ from movdet_ros.parameter_file import check_parameter_file, unreached
 # Launch arguments come as JSON in this variable. ROS would let a file's section win over them,
 # and would write a URL's password into its logs.
 OVERRIDES = "MOVDET_OVERRIDES"
+EXIT_SECONDS = 10
 NODES: dict[str, Callable[..., ManagedNode[Any]]] = {
     "player": PlayerNode,
     "detector": DetectorNode,
@@ -76,6 +78,10 @@ def running_nodes(names: Sequence[str], ros_arguments: Sequence[str]) -> Iterato
         for node in nodes.values():
             node.destroy_node()
         rclpy.shutdown()
+        # The wheels' Fast DDS may spin for ever in its exit handler, if a peer comes or goes just
+        # then. All files are closed by now.
+        if os.name == "posix":
+            atexit.register(signal.alarm, EXIT_SECONDS)
 
 
 def spin(nodes: Sequence[Any], is_done: Callable[[], bool]) -> None:
