@@ -5,6 +5,7 @@ from __future__ import annotations
 import bisect
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -31,8 +32,10 @@ def rigid(translation: Any, quaternion: Any) -> np.ndarray:
 
 def scaled(step: np.ndarray, share: float) -> np.ndarray:
     """That share of a transform's turn and of its shift."""
-    turn = Rotation.from_matrix(step[:3, :3]).as_rotvec()
-    return rigid(share * step[:3, 3], Rotation.from_rotvec(share * turn).as_quat())
+    # SciPy's rotations take half a millisecond for this, on every frame.
+    part, (turn, _) = np.eye(4), cv2.Rodrigues(step[:3, :3])
+    part[:3, :3], part[:3, 3] = cv2.Rodrigues(share * turn)[0], share * step[:3, 3]
+    return part
 
 
 class Link(NamedTuple):

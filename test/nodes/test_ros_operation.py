@@ -1,6 +1,8 @@
 """Running the nodes: parameters, lifecycle, services, faults and shutdown."""
 
 import signal
+import subprocess
+import sys
 import time
 
 import pytest
@@ -238,3 +240,20 @@ def test_without_a_network_or_weights_the_detector_names_the_command(tmp_path, m
     monkeypatch.setenv("MOVDET_WEIGHTS", str(tmp_path))
     nodes = Nodes("detector", "/offline")
     assert nodes.process.wait(120) == 2 and "movdet weights mobilenet" in nodes.log
+
+
+HANGING_EXIT = """
+import ctypes
+from movdet_ros.nodes import process
+
+libc = ctypes.CDLL(None)
+libc.__cxa_atexit(libc.pause, None, None)
+process.EXIT_SECONDS = 1
+with process.running_nodes(["overlay"], []):
+    pass
+"""
+
+
+def test_a_library_that_hangs_at_the_exit_does_not_keep_the_process():
+    done = subprocess.run([sys.executable, "-c", HANGING_EXIT], timeout=60)
+    assert done.returncode == -signal.SIGALRM
