@@ -45,7 +45,6 @@ def quantise(weights: Path) -> None:
     with tempfile.TemporaryDirectory() as folder, replacing(quantised_path(weights)) as goal:
         model = Path(folder) / "network.onnx"
         model.write_bytes(exported("network", weights))
-        quantization.quant_pre_process(model, model, skip_symbolic_shape=True)
         quantization.quantize_static(
             model,
             goal,
@@ -57,7 +56,8 @@ def quantise(weights: Path) -> None:
             reduce_range=True,
             activation_type=quantization.QuantType.QUInt8,
             calibrate_method=quantization.CalibrationMethod.Percentile,
-            extra_options={"CalibPercentile": PERCENTILE},
+            # The release that fits Humble's NumPy gets ReLU wrong on a symmetric range.
+            extra_options={"CalibPercentile": PERCENTILE, "CalibTensorRangeSymmetric": False},
         )
     print(f"Wrote {quantised_path(weights)}")
 

@@ -52,7 +52,7 @@ class MotionDetector(Detector):
     _mask: np.ndarray | None
 
     def __init__(self, settings: DetectorSettings) -> None:
-        self._runtime = load_runtime(settings.compute)
+        self._runtime = load_runtime(settings.compute, may_quantise=settings.preset == "default")
         super().__init__(settings, self._runtime.placement)
         self.reset()
 

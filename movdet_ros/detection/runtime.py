@@ -49,11 +49,10 @@ def _exported(part: str) -> Path | bytes:
 
 
 class ProcessorRuntime:
-    def __init__(self, compute: ComputeSettings) -> None:
+    def __init__(self, threads: int, *, quantised: bool) -> None:
         ensure_weights("mobilenet")
-        threads, is_float = compute.thread_count, compute.precision == "float32"
-        self.placement = f"cpu ({'float32' if is_float else 'int8'})"
-        network = _exported("network") if is_float else quantised_path(TRAINED)
+        self.placement = f"cpu ({'int8' if quantised else 'float32'})"
+        network = quantised_path(TRAINED) if quantised else _exported("network")
         # One core is the caller's, which makes the cues meanwhile, and then tracks.
         self._looks, self._network = (
             OnnxSession(model, max(threads - 1, 1)) for model in (_exported("looks"), network)
@@ -66,7 +65,7 @@ class ProcessorRuntime:
 
 
 @lru_cache(maxsize=4)
-def load_runtime(compute: ComputeSettings) -> Runtime:
+def load_runtime(compute: ComputeSettings, *, may_quantise: bool) -> Runtime:
     """One shared instance per process. Only a GPU, or the first export, needs torch."""
     if compute.may_use_gpu:
         from movdet_ros.detection.torch_runtime import TorchRuntime
@@ -74,4 +73,5 @@ def load_runtime(compute: ComputeSettings) -> Runtime:
 
         if (placement := choose_placement(compute)).device.type != "cpu":
             return TorchRuntime(placement)
-    return ProcessorRuntime(compute)
+    quantised = may_quantise and compute.precision == "auto"
+    return ProcessorRuntime(compute.thread_count, quantised=quantised)

@@ -96,7 +96,7 @@ def _pair_likeliest(
     # The two estimates of a track in clear view are one.
     rows: dict[Estimate, int] = {}
     both = [[rows.setdefault(e, len(rows)) for e in track.estimates] for track in expected]
-    either = _place_likelihood(list(rows), found, size)[both] + PRIORS
+    either = _place_likelihood(list(rows), found, size)[np.array(both)] + PRIORS
     odds = either.max(axis=1) - NEWCOMER
     odds += np.maximum(LOOKS_WEIGHT * (alike - NEUTRAL_LIKENESS), LEAST_LOOKS)
     odds[alike < np.array([[track.least_likeness] for track in expected])] = 0

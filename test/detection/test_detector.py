@@ -112,3 +112,16 @@ def test_cuda_without_cuda_is_an_error_and_auto_says_cpu():
     with pytest.raises(SettingsError, match=r"device is cuda, but torch .* (no GPU|without CUDA)"):
         create_detector(settings={"device": "cuda"})
     assert create_detector().placement.startswith("cpu")
+
+
+@pytest.mark.parametrize(
+    ("preset", "precision", "kind"),
+    [
+        ("default", "auto", "int8"),
+        ("default", "float32", "float32"),
+        ("accurate", "auto", "float32"),
+    ],
+)
+def test_only_the_default_is_quantised_and_only_if_the_user_allows(preset, precision, kind):
+    detector = create_detector(preset, {"device": "cpu", "precision": precision})
+    assert detector.placement == f"cpu ({kind})"

@@ -86,7 +86,7 @@ def test_the_exported_detector_equals_the_torch_one_at_any_size(size):
     image = cv2.resize(frame_with(walk(9)), size[::-1])
     cues = rng.integers(-20, 60, (CHANNELS, size[0] // 4, size[1] // 4), np.int8)
     eager = TorchRuntime(Placement(torch.device("cpu"), torch.float32))
-    exported = ProcessorRuntime(ComputeSettings(precision="float32"))
+    exported = ProcessorRuntime(1, quantised=False)
     assert exported.begin(image)(cues)() == pytest.approx(eager.begin(image)(cues)(), abs=0.01)
 
 
@@ -166,5 +166,5 @@ def test_the_default_pipeline_needs_no_torch_once_it_is_exported():
     code = (
         "import sys, movdet_ros as m; m.Pipeline({'device': 'cpu'}); print('torch' in sys.modules)"
     )
-    ProcessorRuntime(ComputeSettings())
+    ProcessorRuntime(1, quantised=True)
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"False"
