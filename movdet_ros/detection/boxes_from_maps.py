@@ -33,11 +33,11 @@ def propose(
     mask: np.ndarray, reach: np.ndarray, quality: np.ndarray, flow: np.ndarray
 ) -> list[Proposal]:
     """From the fields of an `Answer`, and the flow of each cell."""
-    believed = mask * (mask > LEAST_MASK)
-    cells = np.flatnonzero(believed)
+    is_believed = mask > LEAST_MASK
+    cells = np.flatnonzero(is_believed)
     cells = cells[np.argsort(-(mask * quality).take(cells), kind="stable")]
     votes = _voted(*_gathered(cells, mask, reach, quality, flow))
-    _doubt_outsiders(votes, cv2.integral(believed))
+    _doubt_outsiders(votes, cv2.integral(mask * is_believed))
     return [
         Proposal(
             Box(left, top, right - left, bottom - top).rescaled(CELL, CELL), score, np.array(own)
@@ -65,7 +65,7 @@ def _gathered(
     return corners, reaches, mask.ravel()[cells], quality.ravel()[cells], flows
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, boundscheck=True)
 def _doubt_outsiders(votes: np.ndarray, sums: np.ndarray) -> None:
     """Cells that disagree with the rest of their mover make a box too, but hold little of it."""
     for vote in votes:
