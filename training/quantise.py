@@ -21,7 +21,7 @@ from onnxruntime import quantization  # isort: skip
 SEED, EXAMPLES_PER_THEME = 1, 8
 PERCENTILE = 99.999  # Of a layer's values. Clipping the rest leaves finer steps for these.
 # Rounding costs these layers most, and saves little time.
-KEPT_IN_FLOAT = ["/stem/stem.0/Conv", "/head/Conv", "/coarse_head/Conv"]
+KEPT_IN_FLOAT = ["/stem/stem.0/Conv", "/stem/stem.2/Relu", "/head/Conv", "/coarse_head/Conv"]
 
 
 class _Calibration(quantization.CalibrationDataReader):
