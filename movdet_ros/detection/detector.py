@@ -34,7 +34,7 @@ VIEWS = {"default": ((1.0,), False), "accurate": ((1.5, 1.0, 0.7), True)}
 NEW_SCORE, KNOWN_SCORE = 0.45, 0.15
 # A pair has no second chance, so there the caller gets the doubtful boxes too. Where there is not
 # even one of those, a mere hint counts if it has shifted by this share of the frame's side.
-PAIR_SCORE, HINT_SCORE = 0.2, 0.002
+PAIR_SCORE, HINT_SCORE = 0.25, 0.002
 HINT_SHIFT = {"default": 0.004, "accurate": 0.0012}
 KNOWN_OVERLAP = 0.3
 MASK_MEMORY = 0.35  # The share of the last mask, carried along the flow.
