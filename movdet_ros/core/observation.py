@@ -64,7 +64,7 @@ def checked_pose(pose: np.ndarray) -> np.ndarray:
     matrix = _matrix(pose, 4, "pose")
     turn = matrix[:3, :3]
     is_rigid = abs(turn @ turn.T - np.eye(3)).max() < 0.01 and np.linalg.det(turn) > 0
-    if not (is_rigid and abs(matrix[3] - (0, 0, 0, 1)).max() < 1e-5):
+    if not (is_rigid and np.allclose(matrix[3], (0, 0, 0, 1))):
         raise InputError("pose must be a rotation and a translation, with 0 0 0 1 as its last row")
     return matrix
 
