@@ -8,8 +8,8 @@ from typing import Any
 from movdet_ros.detection.base import Detector
 from movdet_ros.detection.factory import build_detector
 from movdet_ros.detection.settings import DetectorSettings
-from movdet_ros.tracking.factory import TrackerSettings, build_tracker
-from movdet_ros.tracking.tracker import Tracker
+from movdet_ros.tracking.visual.factory import TrackerSettings, build_tracker
+from movdet_ros.tracking.visual.tracker import Tracker
 
 
 def create_detector(preset: str = "default", settings: Mapping[str, Any] | None = None) -> Detector:

@@ -5,9 +5,9 @@ import pytest
 from footage import CAMERA_PROFILE
 from hypothesis import settings
 
-from movdet_ros.evaluation.flat_scene import FlatScene
 from movdet_ros.nodes.dds_profile import suits_profile, use_profile
 from movdet_ros.nodes.isolation import private_ros_environment
+from movdet_ros.simulation.flat_scene import FlatScene
 
 os.environ.update(private_ros_environment(), HF_HUB_DISABLE_TELEMETRY="1")
 if not suits_profile():

@@ -13,11 +13,11 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from movdet_ros import Box
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.observation import Observation
-from movdet_ros.evaluation.flat_scene import FlatScene
-from movdet_ros.media.bag_writer import typestore
-from movdet_ros.media.video_writer import VideoWriter
 from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.motion.working_image import WorkingImage
+from movdet_ros.outputs.bag_writer import typestore
+from movdet_ros.outputs.video_writer import VideoWriter
+from movdet_ros.simulation.flat_scene import FlatScene
 
 RATE = 30
 MOVDET = [sys.executable, "-m", "movdet_ros"]

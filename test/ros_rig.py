@@ -27,7 +27,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
-from movdet_ros.core.transforms import stamp_of
+from movdet_ros.core.stamps import stamp_of
 from movdet_ros.nodes.conversions import box_of, status_rows
 
 PATIENCE = 120

@@ -9,7 +9,7 @@ import psutil
 from ros_rig import Rig
 from sensor_msgs.msg import Image
 
-from movdet_ros.evaluation.flat_scene import FRAMES, FlatScene
+from movdet_ros.simulation.flat_scene import FRAMES, FlatScene
 
 TOTAL = 20_000
 SIZES = [(640, 480), (320, 240), (481, 363), (800, 450)]

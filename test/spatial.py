@@ -8,8 +8,8 @@ import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
 from scipy.spatial.transform import Rotation
 
-from movdet_ros.media.bag_writer import typestore
-from movdet_ros.media.scene import FRAMES, Scene
+from movdet_ros.outputs.bag_writer import typestore
+from movdet_ros.simulation.scene import FRAMES, Scene
 
 STORE = typestore()
 OPTICAL = "camera_color_optical_frame"

@@ -8,9 +8,9 @@ import pytest
 from footage import noisy
 
 from movdet_ros import Pipeline
+from movdet_ros.core.footage import Footage
 from movdet_ros.evaluation.mot_metrics import score_stream
 from movdet_ros.evaluation.mot_sequences import MotSequence, find_mot_sequences
-from movdet_ros.media.footage import Footage
 
 FRAMES, RATE = 70, 7
 pytestmark = pytest.mark.accuracy

@@ -10,10 +10,10 @@ from movdet_ros import Pipeline
 from movdet_ros.core.boxes import overlaps
 from movdet_ros.core.camera import Camera
 from movdet_ros.evaluation.mot_metrics import MATCH
-from movdet_ros.media.rendering.palette import Palette
-from movdet_ros.media.rendering.parts import placed
-from movdet_ros.media.rendering.stage import Lens
-from movdet_ros.media.rendering.textures import Textures
+from movdet_ros.simulation.rendering.palette import Palette
+from movdet_ros.simulation.rendering.parts import placed
+from movdet_ros.simulation.rendering.stage import Lens
+from movdet_ros.simulation.rendering.textures import Textures
 from movdet_ros.tracking.association import assign
 from training.scenes import TrainingScene
 from training.sensors import ColourSensor, DepthSensor

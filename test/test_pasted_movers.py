@@ -8,11 +8,11 @@ from movdet_ros import Pipeline
 from movdet_ros.evaluation.mot_metrics import MATCH
 from movdet_ros.evaluation.mot_sequences import find_still_clips
 from movdet_ros.evaluation.spatial_truth import read_poses, with_depth
-from movdet_ros.media.rendering.palette import Palette
-from movdet_ros.media.rendering.parts import BLOCK, Figure, placed
-from movdet_ros.media.rendering.shading import Light
-from movdet_ros.media.rendering.stage import Actor, Lens, Stage, looking
-from movdet_ros.media.rendering.textures import Textures
+from movdet_ros.simulation.rendering.palette import Palette
+from movdet_ros.simulation.rendering.parts import BLOCK, Figure, placed
+from movdet_ros.simulation.rendering.shading import Light
+from movdet_ros.simulation.rendering.stage import Actor, Lens, Stage, looking
+from movdet_ros.simulation.rendering.textures import Textures
 
 pytestmark = pytest.mark.accuracy
 SECONDS, SETTLING = 2.0, 0.6

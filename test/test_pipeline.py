@@ -9,7 +9,7 @@ from spatial import drive
 
 from movdet_ros import Box, Pipeline
 from movdet_ros.core.errors import InputError
-from movdet_ros.media.scene import FRAMES, Scene
+from movdet_ros.simulation.scene import FRAMES, Scene
 
 
 def tracks_of(frames, rate=RATE):

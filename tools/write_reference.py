@@ -7,7 +7,7 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-from movdet_ros.node_settings import NODE_SETTINGS, ImageNodeSettings, NodeSettings
+from movdet_ros.parameters.node_settings import NODE_SETTINGS, ImageNodeSettings, NodeSettings
 
 ROOT = Path(__file__).parent.parent
 YAML_HEAD = """\

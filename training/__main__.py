@@ -16,8 +16,8 @@ from safetensors.torch import save
 
 from movdet_ros.detection.network import MotionNetwork
 from movdet_ros.detection.runtime import TRAINED
-from movdet_ros.media.files import replacing
 from movdet_ros.networks.weights import weights_folder
+from movdet_ros.outputs.files import replacing
 from training.batches import batches
 from training.fit import fit
 from training.quantise import quantise

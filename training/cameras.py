@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from movdet_ros.media.rendering.palette import Palette
-from movdet_ros.media.rendering.stage import Lens, looking
+from movdet_ros.simulation.rendering.palette import Palette
+from movdet_ros.simulation.rendering.stage import Lens, looking
 
 WIDTH, HEIGHT = 320, 240
 SHARES = {

@@ -14,11 +14,11 @@ from movdet_ros.core.frame import Frame
 from movdet_ros.core.observation import Observation
 from movdet_ros.detection.cues import CueMaker, packed
 from movdet_ros.detection.settings import DetectorSettings
-from movdet_ros.media.rendering.palette import Palette
-from movdet_ros.media.rendering.parts import placed, turned
-from movdet_ros.media.rendering.stage import RAYS, Lens, Rendering
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
 from movdet_ros.motion.working_image import CELL
+from movdet_ros.simulation.rendering.palette import Palette
+from movdet_ros.simulation.rendering.parts import placed, turned
+from movdet_ros.simulation.rendering.stage import RAYS, Lens, Rendering
 from training.scenes import TrainingScene
 from training.sensors import ColourSensor, DepthSensor
 

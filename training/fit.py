@@ -12,8 +12,8 @@ import torch
 from torch import nn
 
 from movdet_ros.detection.looks import Looks
-from movdet_ros.media.files import replacing
 from movdet_ros.networks.replay import Replayed
+from movdet_ros.outputs.files import replacing
 from training.batches import Batch, Varied
 from training.loss import losses
 from training.optimiser import Muon

@@ -11,8 +11,8 @@ import numpy as np
 
 from movdet_ros.detection.runtime import TRAINED, quantised_path
 from movdet_ros.detection.torch_runtime import exported
-from movdet_ros.media.files import replacing
 from movdet_ros.networks.onnx_session import OnnxSession
+from movdet_ros.outputs.files import replacing
 from training.shards import THEMES, shard_examples
 
 # Only after `onnx_session`, which turns its telemetry off.

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from movdet_ros.media.rendering import creatures, things
-from movdet_ros.media.rendering.palette import Palette
-from movdet_ros.media.rendering.parts import BLOCK, ROUND, Figure, placed, turned
-from movdet_ros.media.rendering.stage import Actor, Stage
+from movdet_ros.simulation.rendering import creatures, things
+from movdet_ros.simulation.rendering.palette import Palette
+from movdet_ros.simulation.rendering.parts import BLOCK, ROUND, Figure, placed, turned
+from movdet_ros.simulation.rendering.stage import Actor, Stage
 from training.cameras import HEIGHT, WIDTH, Shoot, Wobble, random_shoot
 from training.sets import SUNNY_AMBIENT, Set, random_set
 

@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from movdet_ros.media.rendering.palette import Palette
+from movdet_ros.simulation.rendering.palette import Palette
 from training.cameras import Wobble
 
 

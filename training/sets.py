@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from movdet_ros.media.rendering import things
-from movdet_ros.media.rendering.palette import Palette
-from movdet_ros.media.rendering.parts import BLOCK, ROUND, Figure, Material, placed
-from movdet_ros.media.rendering.shading import Light
+from movdet_ros.simulation.rendering import things
+from movdet_ros.simulation.rendering.palette import Palette
+from movdet_ros.simulation.rendering.parts import BLOCK, ROUND, Figure, Material, placed
+from movdet_ros.simulation.rendering.shading import Light
 from training.cameras import Shoot
 
 KINDS = ("street", "hall", "field", "water")

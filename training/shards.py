@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 
 from movdet_ros.detection.cues import CHANNELS
-from movdet_ros.media.files import replacing
-from movdet_ros.media.rendering.palette import Palette
-from movdet_ros.media.rendering.textures import Textures
+from movdet_ros.outputs.files import replacing
+from movdet_ros.simulation.rendering.palette import Palette
+from movdet_ros.simulation.rendering.textures import Textures
 from training.cameras import HEIGHT, WIDTH
 from training.clips import MOST_MOVERS, TRAVELLING, Example, examples
 from training.scenes import TrainingScene

@@ -12,8 +12,8 @@ from movdet_ros.core.errors import InputError
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.observation import Observation
 from movdet_ros.detection.factory import build_detector
-from movdet_ros.media.drawing import draw_maps
-from movdet_ros.media.files import replacing
+from movdet_ros.outputs.drawing import draw_maps
+from movdet_ros.outputs.files import replacing
 
 
 def execute(options: Namespace) -> None:

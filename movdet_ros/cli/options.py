@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from movdet_ros.core.errors import InputError, MovdetError, SettingsError
+from movdet_ros.core.footage import Footage
 from movdet_ros.core.settings import nearest_hint
-from movdet_ros.media.footage import Footage
-from movdet_ros.media.sensor_inputs import SensorSettings
-from movdet_ros.media.sources import open_source
-from movdet_ros.parameter_file import Configuration, load_configuration
+from movdet_ros.parameters.parameter_file import Configuration, load_configuration
+from movdet_ros.sources.factory import open_source
+from movdet_ros.sources.sensor_inputs import SensorSettings
 
 
 def configuration(options: Namespace) -> Configuration:

@@ -13,12 +13,12 @@ from pathlib import Path
 from tqdm import tqdm
 
 from movdet_ros.cli.options import configuration, open_footage, refuse_to_replace
-from movdet_ros.media.drawing import Painter
-from movdet_ros.media.run_outputs import FILES, RunOutputs
-from movdet_ros.media.summary import TrackSummary
-from movdet_ros.media.threads import read_ahead, write_behind
-from movdet_ros.media.video import is_url, public_name
+from movdet_ros.outputs.drawing import Painter
+from movdet_ros.outputs.run_outputs import FILES, RunOutputs
+from movdet_ros.outputs.summary import TrackSummary
 from movdet_ros.pipeline import Pipeline
+from movdet_ros.sources.threads import read_ahead, write_behind
+from movdet_ros.sources.video import is_url, public_name
 
 
 def execute(options: Namespace) -> None:

@@ -13,9 +13,9 @@ from movdet_ros.core.boxes import Box, Detection
 from movdet_ros.core.errors import InputError
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.observation import Observation
-from movdet_ros.core.rehearsal import rehearsal
 from movdet_ros.detection.settings import DetectorSettings
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
+from movdet_ros.simulation.rehearsal import rehearsal
 
 
 class Detector(ABC):

@@ -11,7 +11,6 @@ import cv2
 import numpy as np
 from numba import njit
 
-from movdet_ros.core.quantiles import median, quantile
 from movdet_ros.detection.depth_cues import (
     DEPTH_CUES,
     FINE_DEPTH_CUES,
@@ -26,6 +25,7 @@ from movdet_ros.motion.flow import length, pulled
 from movdet_ros.motion.matches import FAIR_TRUST
 from movdet_ros.motion.plane import is_still
 from movdet_ros.motion.working_image import CELL, WorkingImage, grid, halved
+from movdet_ros.numerics.quantiles import median, quantile
 
 # Each is scaled so that 1 is about its noise. The fine ones have four values a cell.
 FINE_CUES = (

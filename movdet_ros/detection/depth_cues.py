@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from numba import njit
 
-from movdet_ros.core.quantiles import median
 from movdet_ros.motion.ego_motion import KeyStep
 from movdet_ros.motion.flow import sampled
 from movdet_ros.motion.working_image import WorkingImage, grid, halved
+from movdet_ros.numerics.quantiles import median
 
 FINE_DEPTH_CUES = ("relief", "appeared")
 DEPTH_CUES = ("has_depth", "nearness", "off_rigid", "approach")

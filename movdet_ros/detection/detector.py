@@ -19,7 +19,7 @@ from movdet_ros.core.observation import Observation
 from movdet_ros.detection.base import Detector
 from movdet_ros.detection.boxes_from_maps import propose
 from movdet_ros.detection.maps import maps_for_people
-from movdet_ros.detection.runtime import load_runtime
+from movdet_ros.detection.runtime_factory import load_runtime
 from movdet_ros.detection.settings import DetectorSettings
 from movdet_ros.detection.tones import at_tones_of
 from movdet_ros.detection.view import Answer, View, fused

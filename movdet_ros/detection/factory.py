@@ -9,7 +9,7 @@ from movdet_ros.detection.settings import DetectorSettings
 def build_detector(settings: DetectorSettings) -> Detector:
     # Imported here, so that a process loads only the libraries of its own detector.
     if settings.preset == "paper":
-        from movdet_ros.papers.detector import PaperDetector
+        from movdet_ros.detection.paper.detector import PaperDetector
 
         return PaperDetector(settings)
     from movdet_ros.detection.detector import MotionDetector

@@ -12,7 +12,7 @@ import numpy as np
 
 from movdet_ros.core.boxes import Box
 from movdet_ros.core.errors import InputError
-from movdet_ros.core.text_files import read_text
+from movdet_ros.sources.text_files import read_text
 
 # A spreadsheet's errors begin with # too, and must not pass for comments.
 COMMENT = re.compile(r"```|#(?!N/A|[A-Z/0]+[!?])")

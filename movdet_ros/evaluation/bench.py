@@ -22,18 +22,18 @@ from movdet_ros.core.frame import Frame
 from movdet_ros.core.observation import Observation
 from movdet_ros.detection.factory import build_detector
 from movdet_ros.evaluation.bench_job import SIZES, Job, peak_megabytes
-from movdet_ros.evaluation.flat_scene import RATE, Crowd, FlatScene
 from movdet_ros.evaluation.hardware import describe_hardware
 from movdet_ros.evaluation.mot_sequences import find_mot_sequences
 from movdet_ros.evaluation.report import Section, Table, write_report, write_results
 from movdet_ros.evaluation.stream_peers import CsrtPerTarget, Mog2Chain
 from movdet_ros.evaluation.timing import Stopwatch
 from movdet_ros.evaluation.tracking_runs import make_tracker
-from movdet_ros.media.sources import open_source
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
 from movdet_ros.networks.architectures import vgg16_stages
 from movdet_ros.networks.device import choose_placement
-from movdet_ros.parameter_file import Configuration
+from movdet_ros.parameters.parameter_file import Configuration
+from movdet_ros.simulation.flat_scene import RATE, Crowd, FlatScene
+from movdet_ros.sources.factory import open_source
 from movdet_ros.tracking.manager import TrackManager
 
 T = TypeVar("T")

@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 import psutil
 
-from movdet_ros.evaluation.flat_scene import FRAMES, RATE, FlatScene
 from movdet_ros.evaluation.mot_sequences import MotSequence
-from movdet_ros.parameter_file import Configuration
+from movdet_ros.parameters.parameter_file import Configuration
 from movdet_ros.pipeline import Pipeline
+from movdet_ros.simulation.flat_scene import FRAMES, RATE, FlatScene
 
 SIZES = ((640, 480), (1280, 720), (1920, 1080))
 

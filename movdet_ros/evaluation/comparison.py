@@ -10,9 +10,9 @@ import numpy as np
 
 from movdet_ros.core.boxes import Box, overlaps
 from movdet_ros.core.errors import InputError
-from movdet_ros.core.text_files import read_text
 from movdet_ros.evaluation.annotations import box_of, read_rows
-from movdet_ros.media.run_outputs import TABLE, TRACKS
+from movdet_ros.outputs.run_outputs import TABLE, TRACKS
+from movdet_ros.sources.text_files import read_text
 from movdet_ros.tracking.association import assign
 
 Tracks = dict[str, dict[int, Box]]  # By id, then by frame.

@@ -16,7 +16,7 @@ from movdet_ros.evaluation.hardware import describe_hardware
 from movdet_ros.evaluation.metrics import Curves
 from movdet_ros.evaluation.pair_table import Pair, with_images
 from movdet_ros.evaluation.report import Section, Table, curve_plots, write_report, write_results
-from movdet_ros.media.drawing import draw_box, draw_label
+from movdet_ros.outputs.drawing import draw_box, draw_label
 
 PIXELS = 30
 TILE = 280, 190

@@ -12,9 +12,9 @@ from movdet_ros.core.boxes import Box
 from movdet_ros.core.frame import Frame
 from movdet_ros.detection.base import Detector
 from movdet_ros.detection.factory import build_detector
+from movdet_ros.detection.paper.detector import Features, PaperDetector
 from movdet_ros.detection.settings import DetectorSettings
 from movdet_ros.evaluation import detection_peers as peers
-from movdet_ros.papers.detector import Features, PaperDetector
 
 
 class Column(NamedTuple):

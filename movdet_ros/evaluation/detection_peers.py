@@ -11,7 +11,7 @@ import torch
 from movdet_ros.core.boxes import Box
 from movdet_ros.core.errors import MovdetError, WeightsError
 from movdet_ros.detection.base import Detector
-from movdet_ros.papers.detector import MOVING_AREA
+from movdet_ros.detection.paper.detector import MOVING_AREA
 
 LONGEST_SIDE = 400
 DETR, DETR_REVISION = "facebook/detr-resnet-50", "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"

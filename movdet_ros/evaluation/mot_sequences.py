@@ -9,13 +9,13 @@ from pathlib import Path
 
 from movdet_ros.core.boxes import Box
 from movdet_ros.core.errors import InputError
+from movdet_ros.core.footage import Footage
 from movdet_ros.core.reports import TrackId
-from movdet_ros.core.text_files import read_text
 from movdet_ros.evaluation.annotations import Row, box_of, read_rows
 from movdet_ros.evaluation.sequences import footage_in
-from movdet_ros.media.footage import Footage
-from movdet_ros.media.sources import VIDEO_SUFFIXES, files_in
-from movdet_ros.media.video import open_video
+from movdet_ros.sources.factory import VIDEO_SUFFIXES, files_in
+from movdet_ros.sources.text_files import read_text
+from movdet_ros.sources.video import open_video
 
 NO_IDENTITY = -1
 Labelled = list[tuple[TrackId, Box]]

@@ -19,7 +19,7 @@ from movdet_ros.core.errors import InputError, SettingsError
 from movdet_ros.core.settings import nearest_hint
 from movdet_ros.evaluation.annotations import BOX_COLUMNS, Row, box_of, read_rows
 from movdet_ros.evaluation.sequences import Sequence, find_sequences
-from movdet_ros.media.files import write_text
+from movdet_ros.outputs.files import write_text
 
 COLUMNS = ("sequence", "first", "second")
 

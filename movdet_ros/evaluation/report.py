@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 from movdet_ros.evaluation.hardware import describe_hardware
 from movdet_ros.evaluation.metrics import OVERLAP_THRESHOLDS, PIXEL_THRESHOLDS, Curves
-from movdet_ros.media.files import write_text
+from movdet_ros.outputs.files import write_text
 
 # Names come from users' folders, where a dollar sign is no formula.
 PLAIN_TEXT: Any = {"text.parse_math": False}

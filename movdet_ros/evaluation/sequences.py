@@ -11,11 +11,11 @@ import numpy as np
 
 from movdet_ros.core.boxes import Box
 from movdet_ros.core.errors import InputError
-from movdet_ros.core.text_files import read_text
+from movdet_ros.core.footage import Footage
 from movdet_ros.evaluation.annotations import BOX_COLUMNS, Row, box_of, read_rows
-from movdet_ros.media.footage import Footage
-from movdet_ros.media.sources import VIDEO_SUFFIXES, files_in, images_in, open_images
-from movdet_ros.media.video import open_video
+from movdet_ros.sources.factory import VIDEO_SUFFIXES, files_in, images_in, open_images
+from movdet_ros.sources.text_files import read_text
+from movdet_ros.sources.video import open_video
 
 TRUTH_NAME = re.compile(r"groundtruth(?P<otb>_rect)?(\.(?P<target>\d+))?\.txt", re.I)
 FRAME_FOLDERS = ("img", "img1", "color", ".")

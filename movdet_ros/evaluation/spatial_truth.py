@@ -10,11 +10,11 @@ import numpy as np
 
 from movdet_ros.core.camera import Camera
 from movdet_ros.core.errors import InputError
-from movdet_ros.core.transforms import rigid
+from movdet_ros.core.footage import Footage, Shot
 from movdet_ros.evaluation.annotations import read_rows
-from movdet_ros.media.decoding import unpack_depth
-from movdet_ros.media.footage import Footage, Shot
-from movdet_ros.media.sources import images_in
+from movdet_ros.numerics.transforms import rigid
+from movdet_ros.sources.decoding import unpack_depth
+from movdet_ros.sources.factory import images_in
 
 # By frame and id: the centre and the velocity.
 World = dict[tuple[int, int], np.ndarray]

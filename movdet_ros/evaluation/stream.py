@@ -22,11 +22,11 @@ from movdet_ros.evaluation.mot_sequences import Labelled, MotSequence
 from movdet_ros.evaluation.report import Section, Table, write_report, write_results
 from movdet_ros.evaluation.spatial_truth import World, read_poses, read_world, with_depth
 from movdet_ros.evaluation.stream_peers import Mog2Chain
-from movdet_ros.media.drawing import Mark, Painter
-from movdet_ros.media.files import replacing, write_text
-from movdet_ros.media.mot_format import mot_lines
-from movdet_ros.media.video_writer import VideoWriter
-from movdet_ros.parameter_file import Configuration
+from movdet_ros.outputs.drawing import Mark, Painter
+from movdet_ros.outputs.files import replacing, write_text
+from movdet_ros.outputs.mot_format import mot_lines
+from movdet_ros.outputs.video_writer import VideoWriter
+from movdet_ros.parameters.parameter_file import Configuration
 from movdet_ros.pipeline import Pipeline
 from movdet_ros.tracking.association import assign
 

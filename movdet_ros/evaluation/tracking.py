@@ -22,8 +22,8 @@ from movdet_ros.evaluation.report import (
 )
 from movdet_ros.evaluation.sequences import Sequence
 from movdet_ros.evaluation.tracking_runs import Run, make_tracker, stored_or_new_run
-from movdet_ros.tracking.factory import TrackerSettings
-from movdet_ros.tracking.tracker import Tracker
+from movdet_ros.tracking.visual.factory import TrackerSettings
+from movdet_ros.tracking.visual.tracker import Tracker
 
 PIXELS = 20
 STATE_SHADES = {"occluded": "orange", "lost": "red"}

@@ -17,9 +17,9 @@ from movdet_ros.core.errors import InputError
 from movdet_ros.core.state import TrackerResult
 from movdet_ros.evaluation.sequences import Sequence
 from movdet_ros.evaluation.tracking_peers import OpenCvTracker
-from movdet_ros.media.files import write_text
-from movdet_ros.tracking.factory import TrackerSettings, build_tracker
-from movdet_ros.tracking.tracker import Tracker
+from movdet_ros.outputs.files import write_text
+from movdet_ros.tracking.visual.factory import TrackerSettings, build_tracker
+from movdet_ros.tracking.visual.tracker import Tracker
 
 FORMAT_VERSION = 1
 
@@ -117,7 +117,7 @@ def _code() -> str:
     root = Path(__file__).parents[1]
     files = (
         file
-        for part in ("core", "networks", "papers", "tracking")
+        for part in ("core", "numerics", "features", "networks", "detection", "motion", "tracking")
         for file in (root / part).rglob("*.py")
     )
     return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(files)))).hexdigest()

@@ -11,11 +11,11 @@ import cv2
 import numpy as np
 from numba import njit
 
-from movdet_ros.core.matrices import inverted
 from movdet_ros.motion.flow import local_shifts
 from movdet_ros.motion.matches import best_matches
 from movdet_ros.motion.plane import fit_plane, is_still, largest_shift
 from movdet_ros.motion.working_image import grid, resizing
+from movdet_ros.numerics.matrices import inverted
 
 # Single precision, so that the compiled loops never convert.
 ZERO, ONE = np.float32(0), np.float32(1)

@@ -11,15 +11,15 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from movdet_ros.core.matrices import inverted
 from movdet_ros.core.observation import Observation
-from movdet_ros.core.quantiles import median, medians
 from movdet_ros.motion.flow import Flow, FlowEstimator, at_exposure_of, overall_shift, pulled
 from movdet_ros.motion.matches import Matches, best_matches
 from movdet_ros.motion.plane import fit_plane, is_still, transformed
 from movdet_ros.motion.rigid import Rigid, fit_rigid
 from movdet_ros.motion.settings import MotionSettings
 from movdet_ros.motion.working_image import CELL, WorkingImage, grid, working_size
+from movdet_ros.numerics.matrices import inverted
+from movdet_ros.numerics.quantiles import median, medians
 
 FAR = 12.0  # Working pixels. The flow's search does not recover from a guess that is further off.
 JUMP = 48.0  # Working pixels. No camera changes its shift by as much from one frame to the next.

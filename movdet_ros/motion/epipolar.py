@@ -13,10 +13,10 @@ import cv2
 import numpy as np
 from numba import njit
 
-from movdet_ros.core.quantiles import median
 from movdet_ros.motion.matches import Matches, agreement, damped_step
 from movdet_ros.motion.plane import FEWEST_MATCHES
 from movdet_ros.motion.working_image import CELL, WorkingImage, grid
+from movdet_ros.numerics.quantiles import median
 
 # How far a match may lie off its line: pixels, plus a share of the flow's length.
 TOLERANCE, RELATIVE_TOLERANCE = 0.25, 0.03

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from movdet_ros.core.matrices import solved
 from movdet_ros.motion.flow import Flow
 from movdet_ros.motion.working_image import CELL
+from movdet_ros.numerics.matrices import solved
 
 BLOCKS = 400
 LEAST_TRUST, FAIR_TRUST = 0.005, 0.1

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from movdet_ros.core.matrices import inverted
-from movdet_ros.core.transforms import scaled
 from movdet_ros.motion.ego_motion import EgoMotion
+from movdet_ros.numerics.matrices import inverted
+from movdet_ros.numerics.transforms import scaled
 
 LEVER = 4.0  # Metres. A turn counts as the shift that it gives a point so far away.
 # Two measures of one step agree within these metres, plus these for each of its seconds.

@@ -7,8 +7,8 @@ import numpy as np
 from numba import njit
 
 from movdet_ros.core.boxes import Box
-from movdet_ros.core.matrices import inverted, solved
 from movdet_ros.motion.matches import Matches, agreement, damped_step
+from movdet_ros.numerics.matrices import inverted, solved
 
 FEWEST_MATCHES = 8
 # How far a match may lie off the plane: pixels, plus a share of the flow's length.

@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 from numba import njit
 
-from movdet_ros.core.matrices import inverted, solved
-from movdet_ros.core.quantiles import median
 from movdet_ros.motion.flow import Flow
 from movdet_ros.motion.matches import agreement, damped_step
 from movdet_ros.motion.working_image import WorkingImage, grid
+from movdet_ros.numerics.matrices import inverted, solved
+from movdet_ros.numerics.quantiles import median
 
 POINTS, FEWEST_POINTS = 600, 30
 FLOW_TOLERANCE = 0.5  # Pixels.

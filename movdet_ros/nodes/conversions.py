@@ -16,7 +16,7 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, Detection2DArray
 
 from movdet_ros.core.boxes import MOVING, Box, Detection
-from movdet_ros.media.messages import Messages
+from movdet_ros.outputs.messages import Messages
 
 
 @cache

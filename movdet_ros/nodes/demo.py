@@ -11,11 +11,11 @@ from pathlib import Path
 from diagnostic_msgs.msg import DiagnosticArray
 from tqdm import tqdm
 
-from movdet_ros.core.transforms import stamp_of
-from movdet_ros.media.summary import TrackSummary
+from movdet_ros.core.stamps import stamp_of
 from movdet_ros.nodes.conversions import status_rows
 from movdet_ros.nodes.isolation import private_ros_environment
 from movdet_ros.nodes.process import NODES, OVERRIDES, running_nodes, spin
+from movdet_ros.outputs.summary import TrackSummary
 
 DRAIN_SECONDS = 2.0
 

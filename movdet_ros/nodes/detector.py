@@ -9,12 +9,12 @@ from vision_msgs.msg import Detection2DArray
 
 from movdet_ros.detection.base import Detector
 from movdet_ros.detection.factory import build_detector
-from movdet_ros.media.drawing import draw_maps
-from movdet_ros.node_settings import DetectorNodeSettings
 from movdet_ros.nodes.conversions import MESSAGES, image_message
 from movdet_ros.nodes.image_node import OUTPUT_DEPTH
 from movdet_ros.nodes.images import Picture
 from movdet_ros.nodes.observing_node import ObservingNode
+from movdet_ros.outputs.drawing import draw_maps
+from movdet_ros.parameters.node_settings import DetectorNodeSettings
 
 
 class DetectorNode(ObservingNode[DetectorNodeSettings]):

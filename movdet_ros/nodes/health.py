@@ -7,8 +7,8 @@ import statistics
 import time
 from collections import deque
 
-from movdet_ros.media.messages import ERROR, OK, STALE, WARN
-from movdet_ros.node_settings import ImageNodeSettings
+from movdet_ros.outputs.messages import ERROR, OK, STALE, WARN
+from movdet_ros.parameters.node_settings import ImageNodeSettings
 
 RECENT_SECONDS = 3.0
 SEVERE_LOSS = 0.1  # Reports of loss per frame that arrives.

@@ -10,14 +10,14 @@ from rclpy.utilities import get_rmw_implementation_identifier
 from std_msgs.msg import Header
 
 from movdet_ros.core.errors import InputError
-from movdet_ros.media.messages import OK, WARN
-from movdet_ros.node_settings import ImageNodeSettings
 from movdet_ros.nodes.conversions import MESSAGES
 from movdet_ros.nodes.dds_profile import cure_for_lost_frames
 from movdet_ros.nodes.health import Health
 from movdet_ros.nodes.images import ImageFeed, Picture
 from movdet_ros.nodes.managed import ManagedNode
 from movdet_ros.nodes.worker import Worker
+from movdet_ros.outputs.messages import OK, WARN
+from movdet_ros.parameters.node_settings import ImageNodeSettings
 
 S = TypeVar("S", bound=ImageNodeSettings)
 OUTPUT_DEPTH = 30

@@ -10,10 +10,10 @@ from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
 
 from movdet_ros.core.frame import Frame
-from movdet_ros.core.transforms import NANOSECONDS, stamp_of
-from movdet_ros.media.decoding import IMAGE_TYPES, ImageDecoder
+from movdet_ros.core.stamps import NANOSECONDS, stamp_of
 from movdet_ros.nodes.raw_loss import RawLoss
 from movdet_ros.nodes.subscriptions import MatchedSubscription, publishers_of
+from movdet_ros.sources.decoding import IMAGE_TYPES, ImageDecoder
 
 
 class Picture:

@@ -22,11 +22,11 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
 from movdet_ros.core.errors import MovdetError
-from movdet_ros.core.transforms import NANOSECONDS, stamp_of
-from movdet_ros.media.footage import stamp_at
+from movdet_ros.core.footage import stamp_at
+from movdet_ros.core.stamps import NANOSECONDS, stamp_of
 from movdet_ros.nodes.conversions import connected_nodes, image_message
 from movdet_ros.nodes.isolation import private_ros_environment
-from movdet_ros.parameter_file import Configuration
+from movdet_ros.parameters.parameter_file import Configuration
 
 START_SECONDS = 120
 

@@ -9,8 +9,8 @@ from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
 from movdet_ros.core.errors import MovdetError
-from movdet_ros.node_settings import NodeSettings
 from movdet_ros.nodes.parameters import Parameters
+from movdet_ros.parameters.node_settings import NodeSettings
 
 S = TypeVar("S", bound=NodeSettings)
 POLL_SECONDS = 0.2

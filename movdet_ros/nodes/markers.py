@@ -11,9 +11,9 @@ from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from movdet_ros.core.reports import PipelineResult, TrackReport
-from movdet_ros.media.drawing import STATE_COLOURS
-from movdet_ros.media.obstacles import BODY_AXES, axes_of, number_of
 from movdet_ros.nodes.conversions import MESSAGES
+from movdet_ros.outputs.drawing import STATE_COLOURS
+from movdet_ros.outputs.obstacles import BODY_AXES, axes_of, number_of
 
 RAY_METRES = 1.0
 LEAST_SPEED = 0.05

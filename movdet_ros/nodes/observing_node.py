@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 
 from movdet_ros.core.clock import StreamClock
 from movdet_ros.core.observation import Observation
-from movdet_ros.core.stream_check import StreamCheck
-from movdet_ros.node_settings import ObservingNodeSettings
 from movdet_ros.nodes.health import RECENT_SECONDS
 from movdet_ros.nodes.image_node import ImageNode
 from movdet_ros.nodes.images import Picture
 from movdet_ros.nodes.spatial import SpatialFeed
+from movdet_ros.parameters.node_settings import ObservingNodeSettings
+from movdet_ros.sources.stream_check import StreamCheck
 
 S = TypeVar("S", bound=ObservingNodeSettings)
 # The first frames may outrun their depth and tf, so a single miss is no concern.

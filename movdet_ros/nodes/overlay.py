@@ -13,17 +13,17 @@ from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2DArray
 
 from movdet_ros.core.errors import SettingsError
+from movdet_ros.core.stamps import stamp_of
 from movdet_ros.core.state import TrackState
-from movdet_ros.core.transforms import stamp_of
-from movdet_ros.media.drawing import Mark, Painter
-from movdet_ros.media.files import free_name
-from movdet_ros.media.video_writer import VideoWriter
 from movdet_ros.motion.settings import MotionSettings
-from movdet_ros.node_settings import OverlaySettings
 from movdet_ros.nodes.conversions import box_of, image_message, status_rows
 from movdet_ros.nodes.image_node import ImageNode
 from movdet_ros.nodes.images import Picture
 from movdet_ros.nodes.subscriptions import MatchedSubscription
+from movdet_ros.outputs.drawing import Mark, Painter
+from movdet_ros.outputs.files import free_name
+from movdet_ros.outputs.video_writer import VideoWriter
+from movdet_ros.parameters.node_settings import OverlaySettings
 
 KEPT_PICTURES = 15
 

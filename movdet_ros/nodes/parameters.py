@@ -16,8 +16,8 @@ from rclpy.parameter import Parameter
 
 from movdet_ros.core.errors import MovdetError
 from movdet_ros.core.settings import Settings, Spec
-from movdet_ros.media.video import public_name
-from movdet_ros.node_settings import is_ros_parameter, with_overrides
+from movdet_ros.parameters.node_settings import is_ros_parameter, with_overrides
+from movdet_ros.sources.video import public_name
 
 S = TypeVar("S", bound=Settings)
 

@@ -18,16 +18,16 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
 from movdet_ros.core.errors import SettingsError
-from movdet_ros.core.transforms import NANOSECONDS, stamp_of
-from movdet_ros.media.footage import Shot
-from movdet_ros.media.sources import open_source
-from movdet_ros.media.threads import read_ahead
-from movdet_ros.node_settings import PlayerSettings
+from movdet_ros.core.footage import Shot
+from movdet_ros.core.stamps import NANOSECONDS, stamp_of
 from movdet_ros.nodes.conversions import connected_nodes
 from movdet_ros.nodes.managed import ManagedNode
 from movdet_ros.nodes.shot_publisher import ShotPublisher
 from movdet_ros.nodes.subscriptions import DEPTH, MatchedSubscription
 from movdet_ros.nodes.worker import Worker
+from movdet_ros.parameters.node_settings import PlayerSettings
+from movdet_ros.sources.factory import open_source
+from movdet_ros.sources.threads import read_ahead
 
 ANSWER_TOPICS = ("detections", "tracks")
 FRAMES_AHEAD = 2

@@ -26,7 +26,7 @@ from movdet_ros.nodes.managed import ManagedNode
 from movdet_ros.nodes.overlay import OverlayNode
 from movdet_ros.nodes.player import PlayerNode
 from movdet_ros.nodes.tracker import TrackerNode
-from movdet_ros.parameter_file import check_parameter_file, unreached
+from movdet_ros.parameters.parameter_file import check_parameter_file, unreached
 
 # Launch arguments come as JSON in this variable. ROS would let a file's section win over them,
 # and would write a URL's password into its logs.

@@ -15,10 +15,10 @@ from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
 from movdet_ros.core.camera import Camera
-from movdet_ros.media.footage import Footage, Shot
-from movdet_ros.node_settings import PlayerSettings
+from movdet_ros.core.footage import Footage, Shot
 from movdet_ros.nodes.conversions import MESSAGES, image_message
 from movdet_ros.nodes.subscriptions import DEPTH
+from movdet_ros.parameters.node_settings import PlayerSettings
 
 
 class ShotPublisher:

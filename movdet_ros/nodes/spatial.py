@@ -13,9 +13,9 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from tf2_msgs.msg import TFMessage
 
 from movdet_ros.core.errors import InputError
-from movdet_ros.media.sensor_inputs import Readings, SensorInputs, SensorSettings
 from movdet_ros.nodes.images import Picture
 from movdet_ros.nodes.subscriptions import MatchedSubscription, publishers_of
+from movdet_ros.sources.sensor_inputs import Readings, SensorInputs, SensorSettings
 
 LONGEST_WAIT = 0.1  # Seconds that a frame waits for its depth and pose.
 IMPATIENCE = 2.0  # After a wait in vain, no frame waits for this many seconds.

@@ -18,9 +18,8 @@ from visualization_msgs.msg import MarkerArray
 
 from movdet_ros.core.errors import InputError
 from movdet_ros.core.reports import PipelineResult, TrackReport
-from movdet_ros.core.transforms import stamp_of
+from movdet_ros.core.stamps import stamp_of
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
-from movdet_ros.node_settings import TrackerNodeSettings
 from movdet_ros.nodes.conversions import MESSAGES, box_of, detections_of
 from movdet_ros.nodes.detection_inbox import KEPT, DetectionInbox, Unanswered
 from movdet_ros.nodes.image_node import OUTPUT_DEPTH
@@ -28,6 +27,7 @@ from movdet_ros.nodes.images import Picture
 from movdet_ros.nodes.markers import Markers
 from movdet_ros.nodes.observing_node import ObservingNode
 from movdet_ros.nodes.subscriptions import MatchedSubscription
+from movdet_ros.parameters.node_settings import TrackerNodeSettings
 from movdet_ros.tracking.manager import TrackManager
 from movdet_ros.tracking.warm_up import warm_up_tracking
 

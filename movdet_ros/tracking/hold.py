@@ -11,7 +11,7 @@ from movdet_ros.core.boxes import Box
 from movdet_ros.core.state import TrackerResult, TrackState
 from movdet_ros.motion.plane import carried
 from movdet_ros.tracking.timeline import Moment
-from movdet_ros.tracking.tracker import Tracker
+from movdet_ros.tracking.visual.tracker import Tracker
 
 # Below this share of its response while the target was detected, a filter may be on the background.
 UNFADED = 0.6

@@ -18,17 +18,17 @@ from movdet_ros.core.state import Reason
 from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.tracking.appearance import signature
 from movdet_ros.tracking.association import associate
-from movdet_ros.tracking.factory import build_tracker
-from movdet_ros.tracking.filters.cnn_windows import compute_together
 from movdet_ros.tracking.hold import Hold
 from movdet_ros.tracking.life_cycle import FOLLOWED, Phase, next_phase
-from movdet_ros.tracking.locator import Locator
 from movdet_ros.tracking.manager_settings import ManagerSettings
 from movdet_ros.tracking.neighbours import are_covered, find_parts
-from movdet_ros.tracking.ranging import measure_travel
+from movdet_ros.tracking.spatial.locator import Locator
+from movdet_ros.tracking.spatial.ranging import measure_travel
 from movdet_ros.tracking.timeline import Moment, Timeline
 from movdet_ros.tracking.track import Track
 from movdet_ros.tracking.track_ids import TrackIds, as_id
+from movdet_ros.tracking.visual.factory import build_tracker
+from movdet_ros.tracking.visual.filters.cnn_windows import compute_together
 
 MOST_DETECTIONS, MOST_FOLLOWED = 200, 400
 REFRESH_SECONDS = 0.5

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from movdet_ros.core.settings import setting
-from movdet_ros.tracking.factory import TrackerSettings
-from movdet_ros.tracking.filters.eco import FEWEST_CELLS
+from movdet_ros.tracking.visual.factory import TrackerSettings
+from movdet_ros.tracking.visual.filters.eco import FEWEST_CELLS
 
 
 @dataclass(frozen=True)

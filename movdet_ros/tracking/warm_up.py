@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 from movdet_ros.core.boxes import Detection
-from movdet_ros.core.rehearsal import rehearsal
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
 from movdet_ros.motion.settings import MotionSettings
-from movdet_ros.tracking.factory import build_tracker
+from movdet_ros.simulation.rehearsal import rehearsal
 from movdet_ros.tracking.manager import TrackManager
 from movdet_ros.tracking.manager_settings import ManagerSettings
+from movdet_ros.tracking.visual.factory import build_tracker
 
 
 def warm_up_tracking(settings: ManagerSettings) -> None:

@@ -6,12 +6,12 @@ from footage import ground, walk, walk_frames, write_sequence, write_video
 
 from movdet_ros import Box
 from movdet_ros.cli.main import main
+from movdet_ros.core.footage import Footage
 from movdet_ros.evaluation.metrics import Curves
 from movdet_ros.evaluation.mot_metrics import score_stream
 from movdet_ros.evaluation.mot_sequences import MotSequence
 from movdet_ros.evaluation.pair_table import read_pair_table
 from movdet_ros.evaluation.spatial_truth import read_world
-from movdet_ros.media.footage import Footage
 
 HOSTILE = "<img src=x onerror=alert(1)> $_$"
 

@@ -12,7 +12,7 @@ from ros_rig import Rig, boxes_of, header_at, wait_until
 from sensor_msgs.msg import CompressedImage, Image
 
 from movdet_ros import Box
-from movdet_ros.core.transforms import stamp_of
+from movdet_ros.core.stamps import stamp_of
 from movdet_ros.nodes.conversions import status_rows
 
 STEPS = 16

@@ -13,9 +13,9 @@ from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import Marker, MarkerArray
 
-from movdet_ros.core.transforms import stamp_of
-from movdet_ros.media.obstacles import POINT
+from movdet_ros.core.stamps import stamp_of
 from movdet_ros.nodes.conversions import box_of, status_rows
+from movdet_ros.outputs.obstacles import POINT
 
 FOCAL, CX, CY = 500.0, 319.5, 239.5
 CRATE, FRAMES = 2, 40

@@ -5,9 +5,9 @@ from ros_rig import Rig, boxes_of, wait_until
 from rosgraph_msgs.msg import Clock
 
 from movdet_ros import Pipeline
-from movdet_ros.core.transforms import stamp_of
-from movdet_ros.evaluation.flat_scene import FRAMES, HIDDEN_MOVER
+from movdet_ros.core.stamps import stamp_of
 from movdet_ros.nodes.conversions import box_of, status_rows
+from movdet_ros.simulation.flat_scene import FRAMES, HIDDEN_MOVER
 
 
 def test_a_bag_replayed_through_separate_processes(tmp_path, scene):

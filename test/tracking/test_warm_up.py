@@ -7,7 +7,7 @@ from numba.core.dispatcher import Dispatcher
 from movdet_ros.core.boxes import Detection
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.observation import Observation
-from movdet_ros.media.scene import Scene
+from movdet_ros.simulation.scene import Scene
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
 from movdet_ros.motion.settings import MotionSettings
 from movdet_ros.tracking.manager import TrackManager

@@ -1,0 +1,1 @@
+"""Hand-made image features, which detectors and filters share."""

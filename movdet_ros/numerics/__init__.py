@@ -1,0 +1,1 @@
+"""Small matrices, quantiles and rigid transforms, without thread pools."""

@@ -1,0 +1,1 @@
+"""Message content, obstacles, tables, drawing, video and the review page."""

@@ -1,1 +1,0 @@
-"""The detector paper's methods, as published."""

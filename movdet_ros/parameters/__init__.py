@@ -1,0 +1,1 @@
+"""The nodes' settings, the parameter file, and its migrations."""

@@ -1,0 +1,1 @@
+"""Video, streams and bags, their decoding, and the pairing of sensors."""

@@ -1,0 +1,115 @@
+"""Picks a bag's image topic, and the depth and camera_info that belong to it."""
+
+from __future__ import annotations
+
+import itertools
+import logging
+import os
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from movdet_ros.core.camera import Camera
+from movdet_ros.core.errors import InputError
+from movdet_ros.sources.bag_storage import Storage
+from movdet_ros.sources.decoding import IMAGE_TYPES
+
+LOG = logging.getLogger(__name__)
+INFO_TYPE, TF_TYPE = "sensor_msgs/msg/CameraInfo", "tf2_msgs/msg/TFMessage"
+TRANSPORT = re.compile(r"/compressed(Depth)?$")
+MOST_PEEKED = 300
+
+
+class Chosen(NamedTuple):
+    image: str
+    info: str | None
+    depth: str | None
+    transforms: list[str]
+
+
+def choose_topics(path: Path, storage: Storage, wanted: str, wanted_depth: str) -> Chosen:
+    def named(*kinds: str) -> list[str]:
+        return sorted({topic for topic, kind in storage.topics if kind in kinds})
+
+    pictures, infos = named(*IMAGE_TYPES), named(INFO_TYPE)
+    if not pictures:
+        raise InputError(f"{path} holds no Image or CompressedImage messages")
+    # A topic that is there raw and compressed counts once.
+    distinct = [
+        name
+        for name in pictures
+        if not (TRANSPORT.search(name) and TRANSPORT.sub("", name) in pictures)
+    ]
+    depths = [
+        name
+        for name in distinct
+        if "depth" in name.lower().replace("depth_cam", "").replace("depthai", "")
+    ]
+    colours = [name for name in distinct if name not in depths]
+    colours = [name for name in colours if "infra" not in name.lower()] or colours or distinct
+    image = _the_one(path, "topic", wanted, pictures, colours)
+    first = _first_messages(storage, [image, *depths, *infos])
+    info = _beside(image, infos) or next(
+        (name for name in infos if _frame(first, name) == _frame(first, image)), None
+    )
+    if wanted_depth:
+        depth: str | None = _the_one(path, "depth_topic", wanted_depth, pictures, [])
+    else:
+        depths = [name for name in depths if name != image]
+        fitting = [
+            name
+            for name in depths
+            if _frame(first, name) == _frame(first, image)
+            and _has_lens_of(first, _beside(name, infos), info)
+        ]
+        depth = fitting[0] if fitting else None
+        if depths and not depth:
+            LOG.warning("no positions: %s is not registered with %s", ", ".join(depths), image)
+    return Chosen(image, info, depth, named(TF_TYPE) if depth else [])
+
+
+def _the_one(path: Path, setting: str, wanted: str, names: list[str], likely: list[str]) -> str:
+    chosen = (
+        [name for name in names if name.lstrip("/") == wanted.lstrip("/")] if wanted else likely
+    )
+    if len(chosen) != 1:
+        problem = f"has no images on {wanted}" if wanted else "has several image topics"
+        raise InputError(f"{path} {problem}; set the {setting} to one of: {', '.join(names)}")
+    return chosen[0]
+
+
+def _first_messages(storage: Storage, topics: list[str]) -> dict[str, Any]:
+    first: dict[str, Any] = {}
+    for record in itertools.islice(storage.records(topics), MOST_PEEKED):
+        try:
+            first[record.topic] = first.get(record.topic) or storage.message(record)
+        except InputError:
+            continue
+        if len(first) == len(set(topics)):
+            break
+    return first
+
+
+def _frame(first: dict[str, Any], topic: str) -> str | None:
+    return first[topic].header.frame_id.lstrip("/") if topic in first else None
+
+
+def _beside(image: str, infos: list[str]) -> str | None:
+    """In the image's namespace, or one beside it, as RealSense's own recorder has it."""
+    namespace = os.path.dirname(TRANSPORT.sub("", image))  # noqa: PTH120
+    places = namespace, f"{os.path.dirname(namespace)}/info"  # noqa: PTH120
+    return next((name for name in infos if os.path.dirname(name) in places), None)  # noqa: PTH120
+
+
+def _has_lens_of(first: dict[str, Any], own: str | None, other: str | None) -> bool:
+    """Registered depth has the image's field of view."""
+    if own not in first or other not in first:
+        return True
+    size = first[other].width, first[other].height
+    try:
+        lenses = [Camera.from_info(first[name], size).matrix for name in (own, other)]
+    except (InputError, ZeroDivisionError):
+        return False
+    return bool(np.allclose(lenses[0], lenses[1], atol=0.03 * size[0]))

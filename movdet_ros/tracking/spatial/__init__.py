@@ -1,0 +1,1 @@
+"""Range from depth, and the 3D filter."""

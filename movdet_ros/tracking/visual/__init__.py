@@ -1,0 +1,1 @@
+"""Correlation filters, their gates, and the motion assist."""
