@@ -71,7 +71,7 @@ class Pipeline:
         motion = self.detector.ego_motion.estimate(observation)
         # On a key frame the detector's network is running now, on another core or the GPU.
         if motion.is_key:
-            self._manager.study()
+            self._manager.train()
         self._manager.advance(motion)
         return self._manager.conclude(analysis().detections)
 

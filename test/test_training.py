@@ -63,10 +63,10 @@ def test_the_quantised_network_answers_as_its_weights_do(is_shipped, tmp_path, m
     if not is_shipped:
         monkeypatch.setattr(quantise, "THEMES", shards.THEMES[:3])
         quantise.quantise(weights := shutil.copy(TRAINED, tmp_path / TRAINED.name))
-    looks, exact = (OnnxSession(exported(part), 1) for part in ("looks", "network"))
+    backbone, exact = (OnnxSession(exported(part), 1) for part in ("backbone", "network"))
     rounded, gaps = OnnxSession(quantised_path(weights), 1), []
     for example in itertools.islice(shards.shard_examples(3, 1), 8):
-        inputs = example.cues[None], *looks(example.image[None])
+        inputs = example.cues[None], *backbone(example.image[None])
         wanted, found = (network(*inputs)[0][0] for network in (exact, rounded))
         gaps.append(abs(found - wanted)[:, wanted[0] > 0])
     mask, *box, quality = np.hstack(gaps).mean(axis=1)

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from movdet_ros.detection.looks import Looks
+from movdet_ros.detection.backbone import Backbone
 from movdet_ros.networks.replay import Replayed
 from movdet_ros.outputs.files import replacing
 from training.batches import Batch, Varied
@@ -59,7 +59,7 @@ def fit(
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     learner, varied, first = Learner(network, device), Varied(device), 0
     dtype = torch.float16 if device.type == "cuda" else torch.float32
-    looks = Looks().requires_grad_(False).to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    backbone = Backbone().requires_grad_(False).to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
     if checkpoint.exists():
         first, states = torch.load(checkpoint, map_location=device)
         for part, state in zip(learner.parts, states, strict=True):
@@ -67,7 +67,7 @@ def fit(
 
     def learn(rows: torch.Tensor, share: torch.Tensor) -> list[torch.Tensor]:
         batch = varied(rows)
-        return [learner.step(batch, [maps.float() for maps in looks(batch["image"])], share)]
+        return [learner.step(batch, [maps.float() for maps in backbone(batch["image"])], share)]
 
     replayed, total, began = Replayed(learn, learns=True), torch.zeros(3), time.perf_counter()
     with ThreadPoolExecutor(1) as reader:

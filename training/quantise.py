@@ -34,10 +34,10 @@ class _Calibration(quantization.CalibrationDataReader):
         return next(self._inputs, None)
 
     def _rendered(self) -> Iterator[dict[str, np.ndarray]]:
-        looks = OnnxSession(exported("looks"), 1)
+        backbone = OnnxSession(exported("backbone"), 1)
         for number in range(len(THEMES)):
             for example in itertools.islice(shard_examples(SEED, number), EXAMPLES_PER_THEME):
-                shallow, deep = looks(example.image[None])
+                shallow, deep = backbone(example.image[None])
                 yield {"cues": example.cues[None], "shallow": shallow, "deep": deep}
 
 

@@ -16,7 +16,7 @@ LOG = logging.getLogger(__name__)
 DEFAULT_RATE = 30.0
 
 
-class Shot(NamedTuple):
+class RecordedFrame(NamedTuple):
     """One frame. `number` starts at 1 and skips frames that could not be decoded."""
 
     number: int
@@ -36,7 +36,7 @@ class Shot(NamedTuple):
 class Footage:
     """`shots()` starts from the beginning each time. `count` is None for a live camera."""
 
-    shots: Callable[[], Generator[Shot, None, None]]
+    shots: Callable[[], Generator[RecordedFrame, None, None]]
     rate: float
     count: int | None
     has_clock: bool = False

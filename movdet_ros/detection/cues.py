@@ -21,7 +21,7 @@ from movdet_ros.detection.depth_cues import (
 from movdet_ros.motion.background import Background
 from movdet_ros.motion.ego_motion import EgoMotion, KeyStep
 from movdet_ros.motion.epipolar import AHEAD, Epipolar, fit_epipolar
-from movdet_ros.motion.flow import length, pulled
+from movdet_ros.motion.flow import length, warp
 from movdet_ros.motion.matches import FAIR_TRUST
 from movdet_ros.motion.plane import is_still
 from movdet_ros.motion.working_image import CELL, WorkingImage, grid, halved
@@ -109,7 +109,7 @@ class CueMaker:
         )
         rate = max(1 - math.exp(-elapsed / MEMORY_SECONDS), 1 / self._steps)
         self._means = cv2.addWeighted(
-            pulled(self._means, step.flow.vectors, now.size), 1 - rate, latest, rate, 0
+            warp(self._means, step.flow.vectors, now.size), 1 - rate, latest, rate, 0
         )
         cells |= {
             f"mean_{name}": mean
@@ -144,8 +144,7 @@ def _photometric_cues(now: WorkingImage, step: KeyStep, epipolar: Epipolar) -> C
     flows = {"flow": step.flow.vectors, "plane": step.plane_flow, "still": still_flow}
     before = step.earlier.detail
     pictures = {
-        name: pulled(before, flow, now.size) if flow.any() else before
-        for name, flow in flows.items()
+        name: warp(before, flow, now.size) if flow.any() else before for name, flow in flows.items()
     }
     errors = {
         name: halved(cv2.absdiff(now.detail, picture))

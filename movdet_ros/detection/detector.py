@@ -25,7 +25,7 @@ from movdet_ros.detection.tones import at_tones_of
 from movdet_ros.detection.view import Answer, View, fused
 from movdet_ros.detection.zoom import ZoomChoice
 from movdet_ros.motion.ego_motion import EgoMotion
-from movdet_ros.motion.flow import pulled
+from movdet_ros.motion.flow import warp
 from movdet_ros.motion.plane import carried
 
 # Each preset's working sizes, the finest first, and whether it also looks at the mirror images.
@@ -145,7 +145,7 @@ class MotionDetector(Detector):
     def _steadied(self, answer: Answer, motion: EgoMotion) -> Answer:
         assert motion.step
         if self._mask is not None:
-            earlier = pulled(self._mask, motion.step.flow.vectors, motion.now.size)
+            earlier = warp(self._mask, motion.step.flow.vectors, motion.now.size)
             answer = answer._replace(mask=answer.mask + MASK_MEMORY * (earlier - answer.mask))
         self._mask = answer.mask
         return answer

@@ -16,7 +16,7 @@ from movdet_ros.networks.weights import SOURCES, ensure_weights
 
 
 def _exported(part: str) -> Path | bytes:
-    sources = [TRAINED, *map(Path(__file__).with_name, ("network.py", "looks.py"))]
+    sources = [TRAINED, *map(Path(__file__).with_name, ("network.py", "backbone.py"))]
     digest = hashlib.sha256(b"".join(map(Path.read_bytes, sources)) + repr(SOURCES).encode())
 
     def export() -> bytes:
@@ -33,13 +33,13 @@ class ProcessorRuntime:
         self.placement = f"cpu ({'int8' if quantised else 'float32'})"
         network = quantised_path(TRAINED) if quantised else _exported("network")
         # One core is the caller's, which makes the cues meanwhile, and then tracks.
-        self._looks, self._network = (
-            OnnxSession(model, max(threads - 1, 1)) for model in (_exported("looks"), network)
+        self._backbone, self._network = (
+            OnnxSession(model, max(threads - 1, 1)) for model in (_exported("backbone"), network)
         )
         self._helper = Helper(threads)
 
     def begin(self, image: np.ndarray) -> Continuation:
-        features = self._helper.start(lambda: self._looks(image[None]))
+        features = self._helper.start(lambda: self._backbone(image[None]))
         return lambda cues: self._helper.start(lambda: self._network(cues[None], *features())[0][0])
 
 

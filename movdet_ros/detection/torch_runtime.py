@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from safetensors.torch import load_file
 
+from movdet_ros.detection.backbone import Backbone
 from movdet_ros.detection.cues import CHANNELS
-from movdet_ros.detection.looks import Looks
 from movdet_ros.detection.network import MotionNetwork
 from movdet_ros.detection.runtime import TRAINED, Continuation, Pending
 from movdet_ros.motion.working_image import CELL
@@ -25,11 +25,11 @@ def trained_network(weights: Path = TRAINED) -> MotionNetwork:
 
 
 def exported(part: str, weights: Path = TRAINED) -> bytes:
-    """`part` is `looks` or `network`."""
-    looks, image = Looks().eval(), torch.zeros(1, 240, 320, 3, dtype=torch.uint8)
-    if part == "looks":
-        return to_onnx(looks, {"image": image}, {"image": (1, 2)})
-    shallow, deep = (maps.detach() for maps in looks(image))
+    """`part` is `backbone` or `network`."""
+    backbone, image = Backbone().eval(), torch.zeros(1, 240, 320, 3, dtype=torch.uint8)
+    if part == "backbone":
+        return to_onnx(backbone, {"image": image}, {"image": (1, 2)})
+    shallow, deep = (maps.detach() for maps in backbone(image))
     cues = torch.zeros(1, CHANNELS, 60, 80, dtype=torch.int8)
     inputs = {"cues": cues, "shallow": shallow, "deep": deep}
     return to_onnx(trained_network(weights), inputs, dict.fromkeys(inputs, (2, 3)))
@@ -38,15 +38,17 @@ def exported(part: str, weights: Path = TRAINED) -> bytes:
 class TorchRuntime:
     def __init__(self, placement: Placement) -> None:
         self.placement, self._device = str(placement), placement.device
-        looks, network = (
+        backbone, network = (
             module.eval().to(placement.device, placement.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
-            for module in (Looks(), trained_network())
+            for module in (Backbone(), trained_network())
         )
 
         def maps(data: torch.Tensor, rows: int, cols: int) -> list[torch.Tensor]:
             cues, image = data.tensor_split([CHANNELS * rows * cols])
             planes = cues.view(torch.int8).view(1, CHANNELS, rows, cols)
-            return [network(planes, *looks(image.view(1, CELL * rows, CELL * cols, 3)))[0].float()]
+            return [
+                network(planes, *backbone(image.view(1, CELL * rows, CELL * cols, 3)))[0].float()
+            ]
 
         self._maps = Replayed(maps)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from movdet_ros.core.camera import Camera
 from movdet_ros.core.errors import InputError
-from movdet_ros.core.footage import Footage, Shot
+from movdet_ros.core.footage import Footage, RecordedFrame
 from movdet_ros.evaluation.annotations import read_rows
 from movdet_ros.numerics.transforms import rigid
 from movdet_ros.sources.decoding import unpack_depth
@@ -56,7 +56,7 @@ def with_depth(footage: Footage, folder: Path, poses: list[np.ndarray]) -> Foota
         images_in(folder / "depth"),
     )
 
-    def shots() -> Generator[Shot, None, None]:
+    def shots() -> Generator[RecordedFrame, None, None]:
         for index, shot in enumerate(footage.shots()):
             if index >= len(files) or index >= len(poses or files):
                 raise InputError(f"{folder} has no depth or no pose for frame {index + 1}")

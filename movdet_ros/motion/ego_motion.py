@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from movdet_ros.core.observation import Observation
-from movdet_ros.motion.flow import Flow, FlowEstimator, at_exposure_of, overall_shift, pulled
+from movdet_ros.motion.flow import Flow, FlowEstimator, at_exposure_of, overall_shift, warp
 from movdet_ros.motion.matches import Matches, best_matches
 from movdet_ros.motion.plane import fit_plane, is_still, transformed
 from movdet_ros.motion.rigid import Rigid, fit_rigid
@@ -171,7 +171,7 @@ class EgoMotionEstimator:
 
 def _is_unlike(now: WorkingImage, key: WorkingImage, flow: Flow) -> bool:
     """Whether most of the picture differs even where the flow has put it."""
-    before = at_exposure_of(now.cell_grey, pulled(key.cell_grey, flow.vectors, now.size))
+    before = at_exposure_of(now.cell_grey, warp(key.cell_grey, flow.vectors, now.size))
     difference = median(cv2.absdiff(before, now.cell_grey)[::2, ::2])
     return difference > max(UNLIKE_LEVELS, 0.4 * cv2.meanStdDev(now.cell_grey)[1].item())
 

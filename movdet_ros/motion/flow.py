@@ -28,7 +28,7 @@ def sampled(image: np.ndarray, places: np.ndarray, how: int = cv2.INTER_LINEAR) 
     return cv2.remap(image, places, None, how, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
 
 
-def pulled(image: np.ndarray, flow: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+def warp(image: np.ndarray, flow: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """An earlier map of any resolution, brought to the present along a flow of any resolution."""
     shape, step = image.shape[1::-1], size[0] // image.shape[1]
     return sampled(image, cv2.scaleAdd(cv2.resize(flow, shape), 1 / step, grid(shape, 1)))  # type: ignore[arg-type]
@@ -69,7 +69,7 @@ class FlowEstimator:
         first, second = (view.half_grey if fine else view.cell_grey for view in (now, earlier))
         start = cv2.resize(guess / np.float32(step), first.shape[::-1])
         found = search.calc(first, at_exposure_of(first, second), start) * np.float32(step)
-        correction = local_shifts(now.detail, pulled(earlier.detail, found, now.size))
+        correction = local_shifts(now.detail, warp(earlier.detail, found, now.size))
         return correction._replace(vectors=(halved(found) if fine else found) + correction.vectors)
 
 

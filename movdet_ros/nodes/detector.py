@@ -11,7 +11,7 @@ from movdet_ros.detection.base import Detector
 from movdet_ros.detection.factory import build_detector
 from movdet_ros.nodes.conversions import MESSAGES, image_message
 from movdet_ros.nodes.image_node import OUTPUT_DEPTH
-from movdet_ros.nodes.images import Picture
+from movdet_ros.nodes.images import ImageMessage
 from movdet_ros.nodes.observing_node import ObservingNode
 from movdet_ros.outputs.drawing import draw_maps
 from movdet_ros.parameters.node_settings import DetectorNodeSettings
@@ -42,10 +42,10 @@ class DetectorNode(ObservingNode[DetectorNodeSettings]):
         device = self._detector.placement if self._detector else ""
         return {"device": device, "ignore_regions": self.settings.ignore_regions}
 
-    def on_picture(self, picture: Picture) -> None:
+    def on_picture(self, picture: ImageMessage) -> None:
         self.submit(picture, self._detect)
 
-    def _detect(self, picture: Picture) -> None:
+    def _detect(self, picture: ImageMessage) -> None:
         detector, (observation, restarted) = self._detector, self.observe(picture)
         assert detector
         if restarted:

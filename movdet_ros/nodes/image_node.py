@@ -13,7 +13,7 @@ from movdet_ros.core.errors import InputError
 from movdet_ros.nodes.conversions import MESSAGES
 from movdet_ros.nodes.dds_profile import cure_for_lost_frames
 from movdet_ros.nodes.health import Health
-from movdet_ros.nodes.images import ImageFeed, Picture
+from movdet_ros.nodes.images import ImageFeed, ImageMessage
 from movdet_ros.nodes.managed import ManagedNode
 from movdet_ros.nodes.worker import Worker
 from movdet_ros.outputs.messages import OK, WARN
@@ -33,7 +33,7 @@ class ImageNode(ManagedNode[S]):
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", OUTPUT_DEPTH)
         self.every(1.0, self.report)
 
-    def on_picture(self, picture: Picture) -> None:
+    def on_picture(self, picture: ImageMessage) -> None:
         """Runs on the executor's thread: hand anything slow to `submit`."""
         raise NotImplementedError
 
@@ -86,7 +86,7 @@ class ImageNode(ManagedNode[S]):
                 f"no images on {feed.topic}; {hint}", throttle_duration_sec=30
             )
 
-    def submit(self, picture: Picture, work: Callable[[Picture], None]) -> None:
+    def submit(self, picture: ImageMessage, work: Callable[[ImageMessage], None]) -> None:
         def job() -> None:
             try:
                 picture.frame()
@@ -113,7 +113,7 @@ class ImageNode(ManagedNode[S]):
         header = Header(stamp=self.get_clock().now().to_msg())
         self._diagnostics.publish(MESSAGES.diagnostics(header, [own, *self.further_statuses()]))
 
-    def receive(self, picture: Picture) -> None:
+    def receive(self, picture: ImageMessage) -> None:
         self.frame_id = picture.header.frame_id
         self.health.count_received()
         self.on_picture(picture)

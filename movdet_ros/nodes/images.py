@@ -16,7 +16,7 @@ from movdet_ros.nodes.subscriptions import MatchedSubscription, publishers_of
 from movdet_ros.sources.decoding import IMAGE_TYPES, ImageDecoder
 
 
-class Picture:
+class ImageMessage:
     """A received image. It is decoded when a worker first asks, so a dropped one costs nothing."""
 
     def __init__(self, message: Image | CompressedImage, decoder: ImageDecoder) -> None:
@@ -36,7 +36,7 @@ class Picture:
 
 
 class Listener(Protocol):
-    def receive(self, picture: Picture) -> None: ...
+    def receive(self, picture: ImageMessage) -> None: ...
 
     def miss(self, count: int) -> None:
         """The camera sent this many frames that never arrived whole."""
@@ -115,7 +115,7 @@ class ImageFeed:
 
     def _receive(self, message: Image | CompressedImage) -> None:
         self._count(message)
-        picture = Picture(message, self._decoder)
+        picture = ImageMessage(message, self._decoder)
         for listener in self._listeners:
             listener.receive(picture)
 

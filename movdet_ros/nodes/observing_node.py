@@ -9,7 +9,7 @@ from movdet_ros.core.clock import StreamClock
 from movdet_ros.core.observation import Observation
 from movdet_ros.nodes.health import RECENT_SECONDS
 from movdet_ros.nodes.image_node import ImageNode
-from movdet_ros.nodes.images import Picture
+from movdet_ros.nodes.images import ImageMessage
 from movdet_ros.nodes.spatial import SpatialFeed
 from movdet_ros.parameters.node_settings import ObservingNodeSettings
 from movdet_ros.sources.stream_check import StreamCheck
@@ -45,7 +45,7 @@ class ObservingNode(ImageNode[S]):
             time.monotonic() - self._problem_at < RECENT_SECONDS
         )
 
-    def observe(self, picture: Picture) -> tuple[Observation, bool]:
+    def observe(self, picture: ImageMessage) -> tuple[Observation, bool]:
         """Also says whether the stream has started over."""
         frame = picture.frame()
         tick = self._stream.tick(picture.seconds, frame.size)

@@ -18,7 +18,7 @@ from movdet_ros.core.state import TrackState
 from movdet_ros.motion.settings import MotionSettings
 from movdet_ros.nodes.conversions import box_of, image_message, status_rows
 from movdet_ros.nodes.image_node import ImageNode
-from movdet_ros.nodes.images import Picture
+from movdet_ros.nodes.images import ImageMessage
 from movdet_ros.nodes.subscriptions import MatchedSubscription
 from movdet_ros.outputs.drawing import Mark, Painter
 from movdet_ros.outputs.files import free_name
@@ -33,7 +33,7 @@ class OverlayNode(ImageNode[OverlaySettings]):
         super().__init__("overlay", OverlaySettings(), **options)
         self.video: VideoWriter | None = None
         self._painter = Painter()
-        self._pictures: deque[Picture] = deque()
+        self._pictures: deque[ImageMessage] = deque()
         self._tracks: deque[Detection2DArray] = deque(maxlen=KEPT_PICTURES)
         self._statuses: deque[DiagnosticArray] = deque(maxlen=KEPT_PICTURES)
         self._tracks_input = MatchedSubscription(self, lambda m: self._join(self._tracks, m))
@@ -78,7 +78,7 @@ class OverlayNode(ImageNode[OverlaySettings]):
             self._rest()
         super().poll()
 
-    def on_picture(self, picture: Picture) -> None:
+    def on_picture(self, picture: ImageMessage) -> None:
         if len(self._pictures) == KEPT_PICTURES:
             self._pictures.popleft()
             self.health.count_dropped()
@@ -117,7 +117,7 @@ class OverlayNode(ImageNode[OverlaySettings]):
         )
         self.submit(picture, lambda p: self._draw(p, _marks(tracks, statuses)))
 
-    def _draw(self, picture: Picture, marks: list[Mark]) -> None:
+    def _draw(self, picture: ImageMessage, marks: list[Mark]) -> None:
         drawn = self._painter.paint(picture.frame().image, picture.seconds, marks)
         if self._output.get_subscription_count():
             self._output.publish(image_message(drawn, picture.header))

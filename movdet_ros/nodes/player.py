@@ -18,11 +18,11 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
 from movdet_ros.core.errors import SettingsError
-from movdet_ros.core.footage import Shot
+from movdet_ros.core.footage import RecordedFrame
 from movdet_ros.core.stamps import NANOSECONDS, stamp_of
 from movdet_ros.nodes.conversions import connected_nodes
 from movdet_ros.nodes.managed import ManagedNode
-from movdet_ros.nodes.shot_publisher import ShotPublisher
+from movdet_ros.nodes.observation_publisher import ObservationPublisher
 from movdet_ros.nodes.subscriptions import DEPTH, MatchedSubscription
 from movdet_ros.nodes.worker import Worker
 from movdet_ros.parameters.node_settings import PlayerSettings
@@ -64,7 +64,7 @@ class PlayerNode(ManagedNode[PlayerSettings]):
             )
 
     def start(self) -> None:
-        self._output = ShotPublisher(self, self.settings, self.footage)
+        self._output = ObservationPublisher(self, self.settings, self.footage)
         self._images = self._output.images
         simulated = self.get_parameter("use_sim_time").value
         self._clock_output = self.create_publisher(Clock, "/clock", DEPTH) if simulated else None
@@ -155,7 +155,7 @@ class PlayerNode(ManagedNode[PlayerSettings]):
                 for awaited in self._awaited.values():
                     awaited.clear()
 
-    def _publish(self, shot: Shot, stamp_ns: int) -> None:
+    def _publish(self, shot: RecordedFrame, stamp_ns: int) -> None:
         stamp = Time(sec=stamp_ns // NANOSECONDS, nanosec=stamp_ns % NANOSECONDS)
         header = Header(stamp=stamp, frame_id=shot.frame_id)
         with self._changed:

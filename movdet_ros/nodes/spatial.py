@@ -13,7 +13,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from tf2_msgs.msg import TFMessage
 
 from movdet_ros.core.errors import InputError
-from movdet_ros.nodes.images import Picture
+from movdet_ros.nodes.images import ImageMessage
 from movdet_ros.nodes.subscriptions import MatchedSubscription, publishers_of
 from movdet_ros.sources.sensor_inputs import Readings, SensorInputs, SensorSettings
 
@@ -65,7 +65,7 @@ class SpatialFeed:
                 self._node.destroy_subscription(self._tf.pop())
             self._inputs = SensorInputs()
 
-    def readings(self, picture: Picture, settings: SensorSettings) -> Readings:
+    def readings(self, picture: ImageMessage, settings: SensorSettings) -> Readings:
         """Runs on a worker's thread."""
         size, now = picture.frame().size, time.monotonic()
         with self._arrival:

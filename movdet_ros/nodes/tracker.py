@@ -23,7 +23,7 @@ from movdet_ros.motion.ego_motion import EgoMotionEstimator
 from movdet_ros.nodes.conversions import MESSAGES, box_of, detections_of
 from movdet_ros.nodes.detection_inbox import KEPT, DetectionInbox, Unanswered
 from movdet_ros.nodes.image_node import OUTPUT_DEPTH
-from movdet_ros.nodes.images import Picture
+from movdet_ros.nodes.images import ImageMessage
 from movdet_ros.nodes.markers import Markers
 from movdet_ros.nodes.observing_node import ObservingNode
 from movdet_ros.nodes.subscriptions import MatchedSubscription
@@ -118,7 +118,7 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
         is_current = self.is_active and self.health.silence() < self.settings.input_timeout
         return [MESSAGES.tracks_summary(self.label, self.frame_id, self._reported * is_current)]
 
-    def on_picture(self, picture: Picture) -> None:
+    def on_picture(self, picture: ImageMessage) -> None:
         self.submit(picture, self._track)
 
     def _on_detections(self, message: Detection2DArray) -> None:
@@ -139,7 +139,7 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
         response.success, response.message = True, "all tracks ended"
         return response
 
-    def _track(self, picture: Picture) -> None:
+    def _track(self, picture: ImageMessage) -> None:
         observation, restarted = self.observe(picture)
         patience = self.settings.buffer_time + self.settings.detection_wait
         with self.worker.changed:
@@ -167,9 +167,9 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
         self._times.append((picture.stamp, observation.seconds))
         self._publish(picture.header, result)
         with self._manager_lock:
-            self._manager.study()
+            self._manager.train()
 
-    def _await_detections(self, picture: Picture) -> None:
+    def _await_detections(self, picture: ImageMessage) -> None:
         """Only for a detector that has been answering in time; a slow one must not delay tracks."""
         wait = self.settings.detection_wait
         if self._detections.has_publisher and self._inbox.delay <= wait:

@@ -11,7 +11,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from movdet_ros.core.footage import Shot
+from movdet_ros.core.footage import RecordedFrame
 from movdet_ros.core.reports import PipelineResult
 from movdet_ros.core.stamps import NANOSECONDS
 from movdet_ros.outputs.messages import Messages
@@ -49,7 +49,7 @@ class ResultBag:
         self._connections: dict[str, Any] = {}
         self._reported: tuple[int, dict[int | str, str]] = -1, {}
 
-    def add(self, shot: Shot, result: PipelineResult) -> None:
+    def add(self, shot: RecordedFrame, result: PipelineResult) -> None:
         second, nanosecond = divmod(shot.stamp_ns, NANOSECONDS)
         stamp = self._make("builtin_interfaces/Time", sec=second, nanosec=nanosecond)
         header = self._make("std_msgs/Header", stamp=stamp, frame_id=shot.frame_id)
@@ -72,7 +72,7 @@ class ResultBag:
     def _make(self, kind: str, /, **fields: Any) -> Any:
         return self._types.types[kind.replace("/", "/msg/")](**fields)
 
-    def _write(self, topic: str, shot: Shot, message: Any) -> None:
+    def _write(self, topic: str, shot: RecordedFrame, message: Any) -> None:
         kind = message.__msgtype__
         if topic not in self._connections:
             self._connections[topic] = self._writer.add_connection(

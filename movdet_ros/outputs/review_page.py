@@ -12,7 +12,7 @@ import cv2
 import jinja2
 
 from movdet_ros.core.boxes import Box
-from movdet_ros.core.footage import Shot
+from movdet_ros.core.footage import RecordedFrame
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.reports import PipelineResult, TrackId, TrackReport
 
@@ -32,7 +32,9 @@ class Life:
         self.samples: list[list[float | None]] = []
         self._frames, self._stride, self._pictured = 0, 1, 0
 
-    def add(self, track: TrackReport, shot: Shot, seconds: float, result: PipelineResult) -> None:
+    def add(
+        self, track: TrackReport, shot: RecordedFrame, seconds: float, result: PipelineResult
+    ) -> None:
         self.end = seconds
         if not self.spans or self.spans[-1][1] != track.state.value:
             self.spans.append((round(seconds, 3), track.state.value, track.reason.value))
@@ -78,7 +80,7 @@ class ReviewPage:
         self._lives: dict[TrackId, Life] = {}
         self._seconds = 0.0
 
-    def add(self, shot: Shot, result: PipelineResult, seconds: float) -> None:
+    def add(self, shot: RecordedFrame, result: PipelineResult, seconds: float) -> None:
         """`seconds` is the time at which the video shows this frame."""
         self._seconds, lives = seconds, {}
         for track in result.reported:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from movdet_ros.core.footage import Shot
+from movdet_ros.core.footage import RecordedFrame
 from movdet_ros.core.reports import PipelineResult
 from movdet_ros.outputs.drawing import Mark, Painter
 from movdet_ros.outputs.files import free_name
@@ -49,7 +49,7 @@ class RunOutputs:
 
             self._bag = stack.enter_context(result_bag(scratch / BAG, world_frame, bag_prediction))
 
-    def add(self, shot: Shot, result: PipelineResult) -> None:
+    def add(self, shot: RecordedFrame, result: PipelineResult) -> None:
         self._lines.write(mot_lines(shot.number, result.tracks))
         self._table.add(shot, result)
         picture = self._painter.paint(shot.image, shot.seconds, list(map(Mark.of, result.tracks)))

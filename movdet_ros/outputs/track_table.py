@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 from typing import TextIO
 
-from movdet_ros.core.footage import Shot
+from movdet_ros.core.footage import RecordedFrame
 from movdet_ros.core.reports import PipelineResult
 
 COLUMNS = (
@@ -26,7 +26,7 @@ class TrackTable:
         self._writer, self._world_frame = csv.writer(file, lineterminator="\n"), world_frame
         self._writer.writerow(COLUMNS)
 
-    def add(self, shot: Shot, result: PipelineResult) -> None:
+    def add(self, shot: RecordedFrame, result: PipelineResult) -> None:
         frame_id = as_text(shot.frame_id if result.pose is None else self._world_frame)
         for track in result.reported:
             spatial = [""] * 7

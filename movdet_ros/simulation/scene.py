@@ -11,7 +11,7 @@ import numpy as np
 
 from movdet_ros.core.boxes import Box
 from movdet_ros.core.camera import Camera
-from movdet_ros.core.footage import Footage, Shot, stamp_at
+from movdet_ros.core.footage import Footage, RecordedFrame, stamp_at
 from movdet_ros.simulation.rendering import creatures, things
 from movdet_ros.simulation.rendering.palette import Palette
 from movdet_ros.simulation.rendering.parts import BLOCK, ROUND, Figure, placed
@@ -95,13 +95,13 @@ class Scene:
         )
 
     def footage(self) -> Footage:
-        def shots() -> Generator[Shot, None, None]:
+        def shots() -> Generator[RecordedFrame, None, None]:
             for number in range(1, FRAMES + 1):
                 yield self.shot(number)[0]
 
         return Footage(shots, RATE, FRAMES, has_depth=True)
 
-    def shot(self, number: int) -> tuple[Shot, list[Truth]]:
+    def shot(self, number: int) -> tuple[RecordedFrame, list[Truth]]:
         seconds = (number - 1) / RATE
         pose = looking((SPEED * seconds, 0, HEIGHT), 0.08 * math.sin(0.8 * seconds), 0.05)
         light, depth, _, sightings = self._stage.render(seconds, pose, LENS)
@@ -113,6 +113,6 @@ class Scene:
             Truth(*seen, mover.centre(seconds), mover.velocity(seconds))
             for seen, mover in zip(sightings, self._stage.actors, strict=True)
         ]
-        return Shot(
+        return RecordedFrame(
             number, image, stamp_at(number, RATE), "camera", depth, Camera(LENS.matrix), pose
         ), truths

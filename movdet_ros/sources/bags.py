@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from movdet_ros.core.errors import InputError
-from movdet_ros.core.footage import DEFAULT_RATE, Footage, Shot
+from movdet_ros.core.footage import DEFAULT_RATE, Footage, RecordedFrame
 from movdet_ros.core.stamps import NANOSECONDS, stamp_of
 from movdet_ros.sources.bag_storage import Record, Storage
 from movdet_ros.sources.bag_topics import Chosen, choose_topics
@@ -34,7 +34,7 @@ def open_bag(path: Path, files: list[Path], settings: SourceSettings) -> Footage
     )
     rate = NANOSECONDS / gaps.mean() if len(gaps) and gaps.mean() > 1e6 else DEFAULT_RATE
 
-    def shots() -> Generator[Shot, None, None]:
+    def shots() -> Generator[RecordedFrame, None, None]:
         decoder, inputs, used, cause, has_warned = ImageDecoder(), SensorInputs(), 0, "", False
         number = 0
         for number, (message, received_ns) in enumerate(
@@ -53,7 +53,7 @@ def open_bag(path: Path, files: list[Path], settings: SourceSettings) -> Footage
                 LOG.warning("frame %d: %s", number, problem)
                 has_warned = True
             used += 1
-            yield Shot(
+            yield RecordedFrame(
                 number,
                 image,
                 stamp_of(message.header) or received_ns,

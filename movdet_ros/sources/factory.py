@@ -12,7 +12,7 @@ from pathlib import Path
 import cv2
 
 from movdet_ros.core.errors import InputError
-from movdet_ros.core.footage import DEFAULT_RATE, Footage, Shot, stamp_at
+from movdet_ros.core.footage import DEFAULT_RATE, Footage, RecordedFrame, stamp_at
 from movdet_ros.core.frame import check_size
 from movdet_ros.sources.decoding import ImageDecoder
 from movdet_ros.sources.settings import SourceSettings
@@ -81,14 +81,14 @@ def images_in(folder: Path) -> list[Path]:
 def open_images(paths: Sequence[Path], rate: float = 0.0) -> Footage:
     rate = rate or DEFAULT_RATE
 
-    def shots() -> Generator[Shot, None, None]:
+    def shots() -> Generator[RecordedFrame, None, None]:
         decoder = ImageDecoder()
         for number, path in enumerate(paths, 1):
             try:
                 image = decoder.unpack(path.read_bytes())
             except InputError as error:
                 raise InputError(f"{path}: {error}") from None
-            yield Shot(number, image, stamp_at(number, rate))
+            yield RecordedFrame(number, image, stamp_at(number, rate))
 
     return Footage(shots, rate, len(paths))
 
@@ -100,14 +100,14 @@ def open_camera(name: str) -> Footage:
     rate = probe.get(cv2.CAP_PROP_FPS)
     probe.release()
 
-    def shots() -> Generator[Shot, None, None]:
+    def shots() -> Generator[RecordedFrame, None, None]:
         capture = _capture(device, problem)
         try:
             for number in itertools.count(1):
                 read, image = capture.read()
                 if not read:
                     raise InputError(f"camera {name} stopped giving frames")
-                yield Shot(number, image, time.time_ns())
+                yield RecordedFrame(number, image, time.time_ns())
         finally:
             capture.release()
 

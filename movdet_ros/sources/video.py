@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 
 from movdet_ros.core.errors import InputError
-from movdet_ros.core.footage import DEFAULT_RATE, Footage, Shot, stamp_at
+from movdet_ros.core.footage import DEFAULT_RATE, Footage, RecordedFrame, stamp_at
 from movdet_ros.core.frame import check_size
 from movdet_ros.core.stamps import NANOSECONDS
 
@@ -54,7 +54,7 @@ def open_video(path: Path, rate: float = 0.0) -> Footage:
         own_rate, duration = _rate(stream), _duration(container)
         count = stream.frames or round((duration or 0) * own_rate)
 
-    def shots() -> Generator[Shot, None, None]:
+    def shots() -> Generator[RecordedFrame, None, None]:
         number, seconds, is_damaged = 0, 0.0, False
         with _opened(f"file:{path.resolve()}", f"{path} is not a readable video") as container:
             for found in _frames(container):
@@ -65,7 +65,7 @@ def open_video(path: Path, rate: float = 0.0) -> Footage:
                 stamp = (
                     stamp_at(number, rate) if rate else NANOSECONDS + round(seconds * NANOSECONDS)
                 )
-                yield Shot(number, image, stamp)
+                yield RecordedFrame(number, image, stamp)
         if not number:
             raise InputError(f"{path} holds no frame that can be read")
         # The last frame may be shown for long, so a shortfall must be one of frames too.
@@ -86,7 +86,7 @@ def open_stream(url: str) -> Footage:
         rate, duration = _rate(container.streams.video[0]), _duration(container)
         has_clock = container.format.name != "mpjpeg"
 
-    def shots() -> Generator[Shot, None, None]:
+    def shots() -> Generator[RecordedFrame, None, None]:
         numbers, heard, stamp, number = itertools.count(1), time.monotonic(), 0, 0
         while True:
             began, seconds = max(time.time_ns(), stamp + round(NANOSECONDS / rate)), 0.0
@@ -97,7 +97,7 @@ def open_stream(url: str) -> Footage:
                             began + round(seconds * NANOSECONDS) if has_clock else time.time_ns()
                         )
                         number, heard = next(numbers), time.monotonic()
-                        yield Shot(number, image, stamp)
+                        yield RecordedFrame(number, image, stamp)
             except InputError:
                 if duration or time.monotonic() - heard > PATIENCE:
                     raise

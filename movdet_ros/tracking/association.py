@@ -137,5 +137,7 @@ def _place_likelihood(
     variances = np.array([[axis.variance for axis in each] for each in estimates])[:, None] + noise
     squares = (np.array([coordinates(box) for box in found]) - means) ** 2 / variances
     centre, sides = squares[..., :2].sum(axis=2), squares[..., 2:].sum(axis=2)
-    surprise = (DEGREES + 2) * np.log1p(centre / (2 * DEGREES)) + 2 * np.log1p(sides / DEGREES)
-    return -surprise - 0.5 * np.log(variances / noise).sum(axis=2)
+    mahalanobis_squared = (DEGREES + 2) * np.log1p(centre / (2 * DEGREES)) + 2 * np.log1p(
+        sides / DEGREES
+    )
+    return -mahalanobis_squared - 0.5 * np.log(variances / noise).sum(axis=2)

@@ -49,8 +49,10 @@ class Axis(NamedTuple):
 
     def updated(self, measured: float, deviation: float) -> Axis:
         error = measured - self.value
-        surprise = error**2 / (self.variance + deviation**2)
-        total = self.variance + deviation**2 * max((DEGREES + surprise) / (DEGREES + 1), 1)
+        mahalanobis_squared = error**2 / (self.variance + deviation**2)
+        total = self.variance + deviation**2 * max(
+            (DEGREES + mahalanobis_squared) / (DEGREES + 1), 1
+        )
         gain, rate_gain = self.variance / total, self.covariance / total
         return Axis(
             self.value + gain * error,
@@ -148,7 +150,7 @@ class Estimate(NamedTuple):
                 axes[axis + 2] = axes[axis + 2]._replace(value=math.log(full), rate=0.0)
         return Estimate(*axes), Box(*whole)
 
-    def surprise(self, box: Box, error: float) -> float:
+    def mahalanobis_squared(self, box: Box, error: float) -> float:
         """The squared Mahalanobis distance of the box's centre."""
         parts = zip(self[:2], box.centre, deviations(self.box, error), strict=False)
         return sum(

@@ -18,17 +18,17 @@ from movdet_ros.core.state import Reason
 from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.tracking.appearance import signature
 from movdet_ros.tracking.association import associate
-from movdet_ros.tracking.hold import Hold
 from movdet_ros.tracking.life_cycle import FOLLOWED, Phase, next_phase
 from movdet_ros.tracking.manager_settings import ManagerSettings
 from movdet_ros.tracking.neighbours import are_covered, find_parts
 from movdet_ros.tracking.spatial.locator import Locator
 from movdet_ros.tracking.spatial.ranging import measure_travel
-from movdet_ros.tracking.timeline import Moment, Timeline
+from movdet_ros.tracking.timeline import BufferedFrame, Timeline
 from movdet_ros.tracking.track import Track
 from movdet_ros.tracking.track_ids import TrackIds, as_id
 from movdet_ros.tracking.visual.factory import build_tracker
 from movdet_ros.tracking.visual.filters.cnn_windows import compute_together
+from movdet_ros.tracking.visual_tracker import VisualTracker
 
 MOST_DETECTIONS, MOST_FOLLOWED = 200, 400
 REFRESH_SECONDS = 0.5
@@ -47,7 +47,7 @@ class TrackManager:
         """Ends all tracks, for a stream that starts over. Their ids are never used again."""
         self._tracks: list[Track] = []
         self._timeline, self._locator = Timeline(), Locator()
-        self._now: Moment | None = None
+        self._now: BufferedFrame | None = None
         self._answered_at = -math.inf
 
     def reset(self) -> None:
@@ -59,7 +59,7 @@ class TrackManager:
         """`detections` is None if they may still come."""
         self.advance(motion)
         result = self.conclude(detections)
-        self.study()
+        self.train()
         return result
 
     def advance(self, motion: EgoMotion) -> None:
@@ -107,11 +107,11 @@ class TrackManager:
             track.learn()
         return self._locator.locate(self._motion, result)
 
-    def study(self) -> None:
+    def train(self) -> None:
         """The filters' training. It changes no result, so it can wait for an idle moment."""
         for track in self._tracks:
             if track.hold:
-                track.hold.tracker.study()
+                track.hold.tracker.train()
 
     def observe(self, detections: Sequence[Detection], seconds: float) -> bool:
         """Applies detections to the frame of their time. False if that frame is gone."""
@@ -187,14 +187,14 @@ class TrackManager:
             other.chosen &= not self.settings.single_target
         track.chosen = self._has_chosen = True
 
-    def _is_unaided(self, now: Moment) -> bool:
+    def _is_unaided(self, now: BufferedFrame) -> bool:
         return now.seconds - self._answered_at > self.settings.buffer_time + now.elapsed
 
-    def _was_detected(self, track: Track, now: Moment) -> bool:
+    def _was_detected(self, track: Track, now: BufferedFrame) -> bool:
         """Whether the frame before had a detection of it."""
         return track.last_detected == self._answered_at > now.seconds - now.elapsed - 1e-6
 
-    def _due_for_search(self, now: Moment) -> list[Track]:
+    def _due_for_search(self, now: BufferedFrame) -> list[Track]:
         """Detections alone carry a target between key frames. While they see it clearly, its filter
         looks only often enough to keep up with its appearance, and not all do so at once."""
         needy, stale = [], {}
@@ -237,8 +237,8 @@ class TrackManager:
                 assert self._now
                 self._take_hold(track, self._timeline.since(track.last_detected) or [self._now])
 
-    def _take_hold(self, track: Track, moments: Sequence[Moment]) -> None:
+    def _take_hold(self, track: Track, moments: Sequence[BufferedFrame]) -> None:
         settings = self.settings if track.chosen else self.settings.for_detected_targets()
         box: Box = track.box_at(moments[0].seconds) or track.box
-        track.hold = Hold(build_tracker(settings), moments[0], box)
+        track.hold = VisualTracker(build_tracker(settings), moments[0], box)
         track.catch_up(moments)

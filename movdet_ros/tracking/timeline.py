@@ -15,7 +15,7 @@ MOST_BYTES = 256 << 20
 
 
 @dataclass(frozen=True, eq=False)
-class Moment:
+class BufferedFrame:
     """`camera` takes pixels of the frame before to this one, and is None if that is unknown."""
 
     frame: Frame
@@ -28,13 +28,15 @@ class Moment:
 
 class Timeline:
     def __init__(self) -> None:
-        self._moments: deque[Moment] = deque(maxlen=MOST_FRAMES)
+        self._moments: deque[BufferedFrame] = deque(maxlen=MOST_FRAMES)
 
-    def add(self, motion: EgoMotion, span: float) -> Moment:
+    def add(self, motion: EgoMotion, span: float) -> BufferedFrame:
         moments, frame, seconds = self._moments, motion.now.observation.frame, motion.now.seconds
         elapsed = seconds - moments[-1].seconds if moments else 0.0
         camera = motion.camera if motion.valid else None
-        moments.append(Moment(frame, seconds, elapsed, camera, motion.is_key, motion.is_corrupt))
+        moments.append(
+            BufferedFrame(frame, seconds, elapsed, camera, motion.is_key, motion.is_corrupt)
+        )
         most = max(MOST_BYTES // frame.image.nbytes, 2)
         while seconds - moments[0].seconds > span or len(moments) > most:
             moments.popleft()
@@ -44,7 +46,7 @@ class Timeline:
     def oldest(self) -> float:
         return self._moments[0].seconds
 
-    def since(self, seconds: float) -> list[Moment]:
+    def since(self, seconds: float) -> list[BufferedFrame]:
         """The moment at this time and all later ones; none if that moment is no longer kept."""
         moments = [moment for moment in self._moments if moment.seconds >= seconds]
         return moments if moments and moments[0].seconds == seconds else []

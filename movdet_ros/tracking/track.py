@@ -14,10 +14,10 @@ from movdet_ros.core.state import Reason, TrackState
 from movdet_ros.motion.plane import carried
 from movdet_ros.tracking.appearance import likeness, signature
 from movdet_ros.tracking.association import DETECTION_ERROR, Expectation
-from movdet_ros.tracking.hold import Hold
 from movdet_ros.tracking.kalman import Estimate
 from movdet_ros.tracking.life_cycle import DOUBTFUL_SCORE, Evidence, Phase
-from movdet_ros.tracking.timeline import Moment
+from movdet_ros.tracking.timeline import BufferedFrame
+from movdet_ros.tracking.visual_tracker import VisualTracker
 
 # The correlation filter's standard deviation, as a share of the box's sides. It counts for more
 # where there is no detection to correct it.
@@ -47,7 +47,7 @@ class Step(NamedTuple):
     clear: Estimate
     found: Box | None = None
 
-    def predicted(self, moment: Moment) -> Step:
+    def predicted(self, moment: BufferedFrame) -> Step:
         estimate = self.estimate.predicted(moment.elapsed, moment.camera)
         if self.clear is self.estimate:
             return Step(estimate, estimate)
@@ -57,10 +57,10 @@ class Step(NamedTuple):
 class Track:
     """It has an `id` once users can see it, and a `hold` while it is reported."""
 
-    def __init__(self, moments: Sequence[Moment], start: Detection) -> None:
+    def __init__(self, moments: Sequence[BufferedFrame], start: Detection) -> None:
         """`moments` run from the frame of the detection to the newest."""
         self.id: TrackId | None = None
-        self.hold: Hold | None = None
+        self.hold: VisualTracker | None = None
         self.phase, self.reason = Phase.TENTATIVE, Reason.DETECTED
         self.score, self.class_id = start.score, start.class_id
         self._mean_score = start.score
@@ -98,7 +98,7 @@ class Track:
     def box_at(self, seconds: float) -> Box | None:
         return self._steps[seconds].estimate.box if seconds in self._steps else None
 
-    def predict(self, moment: Moment, keep_from: float) -> None:
+    def predict(self, moment: BufferedFrame, keep_from: float) -> None:
         self._steps[moment.seconds] = self._steps[self._seconds].predicted(moment)
         self._seconds: float = moment.seconds
         while (oldest := next(iter(self._steps))) < keep_from:
@@ -108,13 +108,13 @@ class Track:
         if self.hold:
             self.hold.carry(moment)
 
-    def search(self, moment: Moment, *, is_detected: bool, unaided: bool) -> None:
+    def search(self, moment: BufferedFrame, *, is_detected: bool, unaided: bool) -> None:
         """`unaided` says that no detection will point out where a lost target reappears."""
         assert self.hold
         is_lost, alone = self.phase is Phase.LOST, unaided or (self.chosen and not is_detected)
         self.hold.search(moment, self.box, widen=alone and not self.covered)
         found = self.hold.result
-        is_near = self._now.surprise(found.box, FILTER_ERROR) < MOTION_GATE
+        is_near = self._now.mahalanobis_squared(found.box, FILTER_ERROR) < MOTION_GATE
         # A leap is believed only of a sure filter, and where no neighbour can have lured it.
         self._is_believed = (found.state.flag and is_near) or (
             found.state.update and not self.covered
@@ -141,7 +141,7 @@ class Track:
 
     def observe(
         self,
-        moments: Sequence[Moment],
+        moments: Sequence[BufferedFrame],
         before: Estimate,
         found: Detection,
         colours: np.ndarray,
@@ -175,7 +175,7 @@ class Track:
         """Of a running mean over the detections, which is a plain mean while they are few."""
         return max(1 - math.exp(-interval / memory), 1 / self._hits)
 
-    def _check_filter(self, moments: Sequence[Moment]) -> None:
+    def _check_filter(self, moments: Sequence[BufferedFrame]) -> None:
         """A filter that has long disagreed with clear detections learns the target afresh."""
         then = moments[0]
         if self.hold and self.hold.searched_at >= then.seconds:
@@ -191,7 +191,7 @@ class Track:
         self._ranged_travel = (self._ranged_travel + sizes) * (sizes > 0)
         self._seconds_ranged = (self._seconds_ranged + seconds) * (sizes > 0)
 
-    def catch_up(self, moments: Sequence[Moment]) -> None:
+    def catch_up(self, moments: Sequence[BufferedFrame]) -> None:
         """Brings a filter that started in the first of these moments to the last."""
         assert self.hold
         self._seconds = moments[0].seconds
@@ -201,7 +201,7 @@ class Track:
             self.hold.learn(self.box, self.hold.result.state)
 
     def evidence(
-        self, now: Moment, answered_at: float, *, unaided: bool, is_part: bool
+        self, now: BufferedFrame, answered_at: float, *, unaided: bool, is_part: bool
     ) -> Evidence:
         """`answered_at` is the time of the last frame that the detector answered."""
         undetected, box = max(answered_at - self.last_detected, 0), self.box
@@ -275,7 +275,7 @@ class Track:
         )
         return is_sure and (is_proven or undetected < self._credit)
 
-    def _replay(self, moments: Sequence[Moment]) -> None:
+    def _replay(self, moments: Sequence[BufferedFrame]) -> None:
         """After a change in the first of the moments, the later estimates follow from it."""
         self._seconds = moments[0].seconds
         for moment in moments[1:]:

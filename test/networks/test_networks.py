@@ -8,8 +8,8 @@ import pytest
 import torch
 from footage import frame_with, motion_of, walk
 
+from movdet_ros.detection.backbone import Backbone
 from movdet_ros.detection.cues import CHANNELS
-from movdet_ros.detection.looks import Looks
 from movdet_ros.detection.paper.detector import summed_change
 from movdet_ros.detection.runtime_factory import ProcessorRuntime
 from movdet_ros.detection.torch_runtime import TorchRuntime, trained_network
@@ -77,7 +77,7 @@ def test_the_mobilenet_equals_torchvisions(models):
     rgb = torch.from_numpy((image[..., ::-1] / 255 - IMAGENET_MEAN) / IMAGENET_STD)
     with torch.inference_mode():
         wanted = net(rgb.float().permute(0, 3, 1, 2))
-        assert torch.allclose(Looks()(torch.from_numpy(image))[1], wanted, atol=1e-2)
+        assert torch.allclose(Backbone()(torch.from_numpy(image))[1], wanted, atol=1e-2)
 
 
 @pytest.mark.parametrize("size", [(240, 320), (192, 656)])
@@ -116,8 +116,8 @@ def test_a_backbone_never_waits_for_its_device(name, layer, shape):
 
 def test_the_feature_maps_never_wait_for_their_device():
     layer = torch.zeros(6, 8, 16, dtype=torch.float16)
-    looks, network = Looks().to(META), trained_network().to(META)
-    features = looks(torch.zeros(1, 96, 128, 3, dtype=torch.uint8, device=META))
+    backbone, network = Backbone().to(META), trained_network().to(META)
+    features = backbone(torch.zeros(1, 96, 128, 3, dtype=torch.uint8, device=META))
     assert network(torch.zeros(1, CHANNELS, 24, 32, device=META), *features).shape == (1, 6, 24, 32)
     assert summed_change(META, layer, layer)[0].shape == (6, 8)
 
@@ -133,7 +133,7 @@ def test_all_tracks_share_one_batch_and_end_where_they_would_alone(monkeypatch, 
         tracks.step(motion_of(frame_with(*bodies(0)), 0), None)
         for box in bodies(0):
             tracks.start(box)
-        tracks.study()
+        tracks.train()
         batches.clear()
         tracks.advance(motion_of(frame_with(*bodies(1)), 0.03))
         return np.array([report.box for report in tracks.conclude(None).tracks])

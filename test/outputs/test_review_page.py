@@ -6,7 +6,7 @@ import pytest
 from footage import frame_with, walk
 
 from movdet_ros import TrackState
-from movdet_ros.core.footage import Shot
+from movdet_ros.core.footage import RecordedFrame
 from movdet_ros.core.reports import PipelineResult, TrackReport
 from movdet_ros.outputs.drawing import Painter
 from movdet_ros.outputs.run_outputs import RunOutputs
@@ -35,7 +35,7 @@ def out(tmp_path_factory):
     with closing(RunOutputs(out, Painter(), 5, "odom", None)) as outputs:
         for index in range(500):
             names = [HOSTILE, *(10 * (index // 5) + k for k in range(10))]
-            shot = Shot(index + 1, frame_with(walk(index % 60)), index * 200_000_000)
+            shot = RecordedFrame(index + 1, frame_with(walk(index % 60)), index * 200_000_000)
             outputs.add(shot, PipelineResult([], [report(name, index) for name in names], []))
         outputs.finish(HOSTILE, "", {"tracker": {"world_frame": HOSTILE}})
     return out

@@ -27,7 +27,9 @@ def test_a_box_on_a_crowd_moves_it_little():
 
 def test_an_unknown_camera_widens_the_gate():
     aside = Box(15, 0, 20, 40)
-    known, unknown = (settled(0).predicted(0.2, c).surprise(aside, 0.05) for c in (STILL, None))
+    known, unknown = (
+        settled(0).predicted(0.2, c).mahalanobis_squared(aside, 0.05) for c in (STILL, None)
+    )
     assert unknown < 0.6 * known
 
 

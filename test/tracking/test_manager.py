@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from movdet_ros import Box, Detection
 from movdet_ros.core.errors import InputError
-from movdet_ros.tracking.hold import Hold
 from movdet_ros.tracking.manager import TrackManager
 from movdet_ros.tracking.manager_settings import ManagerSettings
+from movdet_ros.tracking.visual_tracker import VisualTracker
 
 
 def manager(**values):
@@ -246,9 +246,9 @@ def test_a_target_that_was_seen_only_in_part_keeps_its_id():
 
 
 def test_a_clearly_detected_target_is_searched_seldom_and_a_missed_one_always(monkeypatch):
-    searches, search = [], Hold.search
+    searches, search = [], VisualTracker.search
     monkeypatch.setattr(
-        Hold, "search", lambda *given, **more: searches.append(1) or search(*given, **more)
+        VisualTracker, "search", lambda *given, **more: searches.append(1) or search(*given, **more)
     )
     play(tracks := manager(), 45, lambda i: [walk(i)])
     assert 2 <= len(searches) <= 5

@@ -13,7 +13,7 @@ POSITION, VELOCITY = slice(0, 3), slice(3, 6)
 _DRIFT = np.eye(6, k=3)
 
 
-class Body:
+class Kalman3D:
     def __init__(self, seconds: float, position: np.ndarray, covariance: np.ndarray) -> None:
         self.seconds, self.state = seconds, np.concatenate([position, np.zeros(3)])
         self.covariance = np.eye(6) * FIRST_SPEED**2
@@ -31,11 +31,11 @@ class Body:
     def update(self, part: slice, measured: np.ndarray, noise: np.ndarray) -> float:
         """Returns the measurement's squared Mahalanobis distance. A far one counts for little."""
         error, own = measured - self.state[part], self.covariance[part, part]
-        surprise = float(error @ inverted(own + noise) @ error)
-        total = own + noise * max((DEGREES + surprise) / (DEGREES + 3), 1)
+        mahalanobis_squared = float(error @ inverted(own + noise) @ error)
+        total = own + noise * max((DEGREES + mahalanobis_squared) / (DEGREES + 3), 1)
         gain = self.covariance[part].T @ inverted(total)
         self.state = self.state + gain @ error
         covariance = self.covariance - gain @ self.covariance[part]
         # Rounding leaves it slightly lopsided, which would grow with every step.
         self.covariance = (covariance + covariance.T) / 2
-        return surprise
+        return mahalanobis_squared

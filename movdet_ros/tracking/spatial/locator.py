@@ -13,7 +13,7 @@ from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.motion.odometer import Odometer
 from movdet_ros.numerics.matrices import inverted
 from movdet_ros.tracking.kalman import EDGE
-from movdet_ros.tracking.spatial.kalman_3d import POSITION, VELOCITY, Body
+from movdet_ros.tracking.spatial.kalman_3d import POSITION, VELOCITY, Kalman3D
 from movdet_ros.tracking.spatial.ranging import (
     FLOW_ERROR,
     RANGE_STEP_ERROR,
@@ -42,7 +42,7 @@ SIZE_RATE = 0.25
 class Mover:
     """`size` is its length, width and height."""
 
-    body: Body
+    filter: Kalman3D
     size: np.ndarray
     measured_at: float
     outliers: int = 0
@@ -95,8 +95,8 @@ class Locator:
         )
         place, expected, pose = Place(ray), None, self._odometer.pose
         if mover:
-            mover.body.predict(seen.seconds)
-            expected = (mover.body.state[POSITION] - pose[:3, 3]) @ pose[
+            mover.filter.predict(seen.seconds)
+            expected = (mover.filter.state[POSITION] - pose[:3, 3]) @ pose[
                 :3, 2
             ] - BEHIND * mover.size[0]
         if seen.depth is not None and track.state.flag and not motion.is_corrupt:
@@ -118,7 +118,7 @@ class Locator:
         if not mover:
             return replace(track, place=place)
         to_goal = inverted(pose) if seen.pose is None else seen.pose @ inverted(pose)
-        turn, state = to_goal[:3, :3], mover.body.state
+        turn, state = to_goal[:3, :3], mover.filter.state
         distance = math.dist(state[POSITION], pose[:3, 3])
         lasting = _spread(
             ray,
@@ -126,7 +126,7 @@ class Locator:
             (LASTING_CENTRE_ERROR + CUT_ERROR * _cut_sides(box, seen.frame.size)) * mover.size[1:],
         )
         covariance = (
-            mover.body.covariance[POSITION, POSITION] + pose[:3, :3] @ lasting @ pose[:3, :3].T
+            mover.filter.covariance[POSITION, POSITION] + pose[:3, :3] @ lasting @ pose[:3, :3].T
         )
         return replace(
             track,
@@ -157,10 +157,10 @@ class Locator:
         noise = turn @ _spread(ray, doubt * found.deviation, doubt * CENTRE_ERROR * sides) @ turn.T
         if mover:
             mover.outliers = (mover.outliers + 1) * (
-                mover.body.update(POSITION, centre, noise) > OUTLIER
+                mover.filter.update(POSITION, centre, noise) > OUTLIER
             )
         if not mover or mover.outliers >= MOST_OUTLIERS:
-            mover = Mover(Body(seconds, centre, noise), size, seconds)
+            mover = Mover(Kalman3D(seconds, centre, noise), size, seconds)
         mover.measured_at = seconds
         if motion.step and (points := measure_shift(motion, track.box, found.distance)):
             present, earlier = (
@@ -174,5 +174,5 @@ class Locator:
             noise = np.diag(scatter**2 + least**2) + _spread(
                 ray, RANGE_STEP_ERROR * found.distance / elapsed, np.zeros(2)
             )
-            mover.body.update(VELOCITY, turn @ velocity, turn @ noise @ turn.T)
+            mover.filter.update(VELOCITY, turn @ velocity, turn @ noise @ turn.T)
         return mover

@@ -24,7 +24,7 @@ class Tracker:
     """`init` once, then `update` per frame.
 
     A track manager calls `start`, `look` and `accept` instead. They put the learning off until
-    `study`, or until the next look, so that the manager can do it when it would otherwise wait.
+    `train`, or until the next look, so that the manager can do it when it would otherwise wait.
     """
 
     def __init__(
@@ -41,16 +41,16 @@ class Tracker:
         self._learners = [part for part in (appearance, deformation, assist) if part]
         self._cnn_filter = appearance if isinstance(appearance, CnnFilter) else None
         self._size: tuple[int, int] | None = None
-        self._lessons: list[Callable[[], None]] = []
+        self._pending: list[Callable[[], None]] = []
 
     def init(self, frame: np.ndarray | Frame, box: Iterable[float]) -> None:
         self.start(Frame.of(frame), box)
-        self.study()
+        self.train()
 
     def start(self, frame: Frame, box: Iterable[float]) -> None:
         self._box = checked_box(box, *frame.size)
         self._size = frame.size
-        self._lessons = [partial(part.init, frame, self._box) for part in self._learners]
+        self._pending = [partial(part.init, frame, self._box) for part in self._learners]
         if self._gate:
             self._gate.reset()
 
@@ -62,7 +62,7 @@ class Tracker:
             raise InputError(f"the frame's size changed from {self._size} to {frame.size}")
         result = self.look(frame, self._box)
         self.accept(frame, result)
-        self.study()
+        self.train()
         return result
 
     @property
@@ -72,12 +72,12 @@ class Tracker:
 
     def orders(self, expected: Box) -> list[Order]:
         """The CNN features that `look` will need first, for a manager that batches them."""
-        self.study()
+        self.train()
         return [self._cnn_filter.order(expected)] if self._cnn_filter else []
 
     def look(self, frame: Frame, expected: Box, *, widen: bool = True) -> TrackerResult:
         """Where the target is, searching around `expected`. Learns nothing."""
-        self.study()
+        self.train()
         match = self._filter.locate(frame, expected)
         state = self._gate.judge(match.response) if self._gate else TrackState.TRACKING
         if self._gate and not state.flag and widen:
@@ -107,13 +107,13 @@ class Tracker:
         if self._gate:
             self._gate.record(result.response, result.state)
         if result.state.update:
-            self._lessons += [partial(part.learn, frame, result.box) for part in self._learners]
+            self._pending += [partial(part.learn, frame, result.box) for part in self._learners]
         elif self._deformation and result.is_deformed:
-            self._lessons.append(partial(self._deformation.hold_back, frame, result.box))
+            self._pending.append(partial(self._deformation.hold_back, frame, result.box))
 
-    def study(self) -> None:
-        while self._lessons:
-            self._lessons.pop(0)()
+    def train(self) -> None:
+        while self._pending:
+            self._pending.pop(0)()
 
     def warm_up(self) -> None:
         """Compiles and loads what the first frames would otherwise wait for. Forgets the target."""

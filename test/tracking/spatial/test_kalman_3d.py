@@ -1,11 +1,11 @@
 import numpy as np
 
-from movdet_ros.tracking.spatial.kalman_3d import POSITION, VELOCITY, Body
+from movdet_ros.tracking.spatial.kalman_3d import POSITION, VELOCITY, Kalman3D
 
 
 def test_rounding_errors_do_not_grow_over_a_long_track():
     rng, velocity = np.random.default_rng(0), np.array([0.85, 0.05, 0])
-    body = Body(0, np.zeros(3), np.eye(3) / 100)
+    body = Kalman3D(0, np.zeros(3), np.eye(3) / 100)
     for seconds in np.arange(1, 3000) / 7.5:
         body.predict(seconds)
         for part, true in ((POSITION, velocity * seconds), (VELOCITY, velocity)):

@@ -15,13 +15,13 @@ from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
 from movdet_ros.core.camera import Camera
-from movdet_ros.core.footage import Footage, Shot
+from movdet_ros.core.footage import Footage, RecordedFrame
 from movdet_ros.nodes.conversions import MESSAGES, image_message
 from movdet_ros.nodes.subscriptions import DEPTH
 from movdet_ros.parameters.node_settings import PlayerSettings
 
 
-class ShotPublisher:
+class ObservationPublisher:
     def __init__(self, node: Node, settings: PlayerSettings, footage: Footage) -> None:
         self._node, self._settings = node, settings
         kind, topic = Image, node.resolve_topic_name("image")
@@ -38,7 +38,7 @@ class ShotPublisher:
         for publisher in (self.images, *self._others.values()):
             self._node.destroy_publisher(publisher)
 
-    def publish(self, shot: Shot, header: Header) -> None:
+    def publish(self, shot: RecordedFrame, header: Header) -> None:
         """The image goes last, so that it need not wait for the rest."""
         if shot.camera:
             self._others["camera_info"].publish(_info(shot.camera, shot.image.shape, header))

@@ -9,7 +9,7 @@ from movdet_ros.networks.architectures import IMAGENET_MEAN, IMAGENET_STD
 from movdet_ros.networks.mobilenet import mobilenet_stages
 
 
-class Looks(nn.Module):
+class Backbone(nn.Module):
     """From BGR bytes (1, H, W, 3) to maps at strides 8 and 16."""
 
     def __init__(self) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from movdet_ros.core.boxes import Box
 from movdet_ros.core.state import TrackerResult, TrackState
 from movdet_ros.motion.plane import carried
-from movdet_ros.tracking.timeline import Moment
+from movdet_ros.tracking.timeline import BufferedFrame
 from movdet_ros.tracking.visual.tracker import Tracker
 
 # Below this share of its response while the target was detected, a filter may be on the background.
@@ -18,27 +18,27 @@ UNFADED = 0.6
 MOST_RESHAPING = 0.45  # Logarithm of the change in aspect ratio.
 
 
-class Hold:
+class VisualTracker:
     """`travel` is how far the filter itself has seen the target go, in box sizes."""
 
-    def __init__(self, tracker: Tracker, moment: Moment, box: Box) -> None:
+    def __init__(self, tracker: Tracker, moment: BufferedFrame, box: Box) -> None:
         self.tracker, self.travel, self._displacement = tracker, 0.0, np.zeros(2)
         self.restart(moment, box)
 
-    def restart(self, moment: Moment, box: Box) -> None:
+    def restart(self, moment: BufferedFrame, box: Box) -> None:
         """Learns the target afresh."""
         self.tracker.start(moment.frame, box)
         self.result = TrackerResult(box, TrackState.TRACKING, 1.0)
-        self.searched: Moment | None = None
+        self.searched: BufferedFrame | None = None
         self.searched_at = -math.inf
         self._if_still = self._learnt_at = box
         self.detected_response, self.restarted_at = 0.0, moment.seconds
 
-    def carry(self, moment: Moment) -> None:
+    def carry(self, moment: BufferedFrame) -> None:
         if moment.camera is not None:
             self._if_still = carried(self._if_still, moment.camera)
 
-    def search(self, moment: Moment, expected: Box, *, widen: bool) -> None:
+    def search(self, moment: BufferedFrame, expected: Box, *, widen: bool) -> None:
         self.result = self.tracker.look(moment.frame, expected, widen=widen)
         self.searched, self.searched_at = moment, moment.seconds
         if self.result.state.flag:
