@@ -19,7 +19,12 @@ def _no_maps() -> Maps:
 
 @dataclass(frozen=True)
 class Analysis:
-    """Detections, best first. `maps` is computed only if it is called."""
+    """Detections, best first. `maps` is computed only if it is called.
+
+    `candidates` are for the tracker: every box that was measured in this frame, however weak.
+    They are None between key frames, where the detections are only carried forward.
+    """
 
     detections: list[Detection]
     maps: Callable[[], Maps] = _no_maps
+    candidates: list[Detection] | None = None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -83,17 +83,21 @@ Boxes = Sequence[Box] | np.ndarray
 
 @dataclass(frozen=True)
 class Detection:
-    """Something that moves, with a score in [0, 1]. It unpacks as `box, score`."""
+    """Something that moves, with a score in [0, 1]. It unpacks as `box, score`.
+
+    `velocity`, if the detector measures one, is in pixels a second without the camera's motion.
+    """
 
     box: Box
     score: float
     class_id: str = MOVING
+    velocity: tuple[float, float] | None = field(default=None, compare=False)
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.box, self.score))
 
     def at(self, box: Box) -> Detection:
-        return Detection(box, self.score, self.class_id)
+        return Detection(box, self.score, self.class_id, self.velocity)
 
 
 def overlaps(first: Boxes, second: Boxes) -> np.ndarray:

@@ -68,7 +68,7 @@ class Detector(ABC):
         """From working pixels to the frame's, without the boxes that the settings rule out."""
         shares = (d.at(d.box.rescaled(1 / working[0], 1 / working[1]).clipped(1, 1)) for d in found)
         kept = [
-            Detection(d.box.rescaled(*frame.size), float(d.score))
+            Detection(d.box.rescaled(*frame.size), float(d.score), velocity=d.velocity)
             for d in sorted(shares, key=lambda detection: -detection.score)
             if self._admits(d.box)
         ]

@@ -8,12 +8,11 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from movdet_ros.core.analysis import Analysis, Maps
-from movdet_ros.core.boxes import Detection, overlaps
+from movdet_ros.core.boxes import Detection
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.observation import Observation
 from movdet_ros.detection.base import Detector
@@ -30,22 +29,14 @@ from movdet_ros.motion.plane import carried
 
 # Each preset's working sizes, the finest first, and whether it also looks at the mirror images.
 VIEWS = {"default": ((1.0,), False), "accurate": ((1.5, 1.0, 0.7), True)}
-# The scores at which a mover is first reported, and at which it still is.
-NEW_SCORE, KNOWN_SCORE = 0.45, 0.15
+# The least scores of a detection, and of a candidate, which only the tracker gets.
+DETECTION_SCORE, CANDIDATE_SCORE = 0.3, 0.03
 # A pair has no second chance, so there the caller gets the doubtful boxes too. Where there is not
 # even one of those, a mere hint counts if it has shifted by this share of the frame's side.
 PAIR_SCORE, HINT_SCORE = 0.25, 0.002
 HINT_SHIFT = {"default": 0.004, "accurate": 0.0012}
-KNOWN_OVERLAP = 0.3
 MASK_MEMORY = 0.35  # The share of the last mask, carried along the flow.
 PAIR_SECONDS = 0.1
-
-
-class Mover(NamedTuple):
-    """`velocity` is in the frame's pixels a second, without the camera's own motion."""
-
-    detection: Detection
-    velocity: np.ndarray
 
 
 class MotionDetector(Detector):
@@ -59,7 +50,7 @@ class MotionDetector(Detector):
     def reset(self) -> None:
         self._choice, self._zoom = ZoomChoice(), 1.0
         self._use(self._new_views())
-        self._movers: list[Mover] = []
+        self._movers: list[Detection] = []
         self._maps, self._seconds = Analysis([]).maps, 0.0
 
     def begin(self, observation: Observation) -> Callable[[], Analysis]:
@@ -70,20 +61,18 @@ class MotionDetector(Detector):
     def _conclude(self, observation: Observation, answers: list[Answer]) -> Analysis:
         motion, frame = self.ego_motion.latest, observation.frame
         self._carry(motion)
+        candidates = None
         if motion.step:
             answer = self._steadied(fused(answers), motion)
-            self._movers = self._kept(_movers(motion, answer, KNOWN_SCORE), frame)
+            candidates = self._wanted(_movers(motion, answer, CANDIDATE_SCORE), frame, frame.size)
+            self._movers = [found for found in candidates if found.score > DETECTION_SCORE]
             self._maps = self._maps_of(self._views[0], answer)
-            boxes, elapsed = (
-                [m.detection.box for m in self._movers],
-                observation.seconds - motion.step.earlier.seconds,
-            )
+            boxes = [found.box for found in self._movers]
+            elapsed = observation.seconds - motion.step.earlier.seconds
             self._choice.update(boxes, frame, self.settings.small_mover_zoom, elapsed)
         elif motion.is_key:
             self._movers, self._mask = [], None
-        return Analysis(
-            self._wanted([m.detection for m in self._movers], frame, frame.size), self._maps
-        )
+        return Analysis(self._wanted(self._movers, frame, frame.size), self._maps, candidates)
 
     def _compare(self, previous: Frame, current: Frame) -> Analysis:
         views, settings = self._new_views(), replace(self.settings, key_interval=0)
@@ -94,23 +83,9 @@ class MotionDetector(Detector):
         hints = _movers(views[0].ego_motion.latest, answer, HINT_SCORE)
         side = math.sqrt(current.width * current.height)
         least_speed = HINT_SHIFT[settings.preset] * side / PAIR_SECONDS
-        found = [m.detection for m in hints if m.detection.score > PAIR_SCORE]
-        found = found or [m.detection for m in hints if math.hypot(*m.velocity) > least_speed]
+        found = [m for m in hints if m.score > PAIR_SCORE]
+        found = found or [m for m in hints if math.hypot(*m.velocity or ()) > least_speed]
         return Analysis(self._wanted(found, current, current.size), self._maps_of(views[0], answer))
-
-    def _kept(self, movers: list[Mover], frame: Frame) -> list[Mover]:
-        """Those of the last key frame have a head start, so that neither the least score nor
-        `max_detections` makes boxes come and go."""
-        found = [mover.detection for mover in movers]
-        known = overlaps([d.box for d in found], [m.detection.box for m in self._movers])
-        is_known = known.max(axis=1, initial=0) > KNOWN_OVERLAP
-        merits = np.array([d.score for d in found]) + (NEW_SCORE - KNOWN_SCORE) * is_known
-        return [
-            movers[index]
-            for index in np.argsort(-merits, kind="stable")
-            if merits[index] > NEW_SCORE
-            and self._admits(found[index].box.rescaled(1 / frame.width, 1 / frame.height))
-        ][: self.settings.max_detections]
 
     def _new_views(self, zoom: float = 1.0) -> list[View]:
         zooms, mirrors = VIEWS[self.settings.preset]
@@ -136,10 +111,8 @@ class MotionDetector(Detector):
     def _carry(self, motion: EgoMotion) -> None:
         elapsed, self._seconds = motion.now.seconds - self._seconds, motion.now.seconds
         self._movers = [
-            Mover(
-                found.at(carried(found.box, motion.camera).shifted(*velocity * elapsed)), velocity
-            )
-            for found, velocity in self._movers
+            d.at(carried(d.box, motion.camera).shifted(*np.multiply(d.velocity or (0, 0), elapsed)))
+            for d in self._movers
         ]
 
     def _steadied(self, answer: Answer, motion: EgoMotion) -> Answer:
@@ -151,13 +124,13 @@ class MotionDetector(Detector):
         return answer
 
 
-def _movers(motion: EgoMotion, answer: Answer, least_score: float) -> list[Mover]:
+def _movers(motion: EgoMotion, answer: Answer, least_score: float) -> list[Detection]:
     now, step = motion.now, motion.step
     assert step
     scale = np.divide(now.observation.frame.size, now.size)
     to_velocity = -scale / (now.seconds - step.earlier.seconds)
     return [
-        Mover(Detection(box.rescaled(*scale), score), flow * to_velocity)
+        Detection(box.rescaled(*scale), score, velocity=tuple((flow * to_velocity).tolist()))
         for box, score, flow in propose(*answer, step.flow.vectors - step.plane_flow)
         if score > least_score
     ]
