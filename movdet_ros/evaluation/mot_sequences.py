@@ -85,14 +85,14 @@ def _load(path: Path) -> MotSequence:
         ):
             raise row.error("expected frame (from 1), id, x, y, w, h")
         frame, number, box = int(values[0]), int(values[1]), box_of(row, values[2:6], origin=1)
-        if (frame, number) in seen and number != NO_IDENTITY:
-            raise row.error(f"id {number} appears twice in frame {frame}")
-        seen.add((frame, number))
         if frame > last_frame:
             last, last_frame = row, frame
         if box and values[6:] == [0]:
             ignored[frame].append(box)
         elif box:
+            if (frame, number) in seen and number != NO_IDENTITY:
+                raise row.error(f"id {number} appears twice in frame {frame}")
+            seen.add((frame, number))
             truth[frame].append((number, box))
     if not truth:
         raise InputError(
