@@ -16,7 +16,16 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "*/templates/*.html", "nodes/*.xml", "detection/weights.*"]},
+    package_data={
+        NAME: [
+            "py.typed",
+            "*/templates/*.html",
+            "nodes/*.xml",
+            "detection/weights.*",
+            "tracking/**/*.onnx",
+            "tracking/*.json",
+        ]
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

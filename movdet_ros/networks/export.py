@@ -14,9 +14,9 @@ from torch import nn
 def to_onnx(
     module: nn.Module,
     examples: Mapping[str, torch.Tensor],
-    free_axes: Mapping[str, tuple[int, int]],
+    free_axes: Mapping[str, tuple[int, ...]],
 ) -> bytes:
-    """`free_axes` names each input's axes of height and width."""
+    """`free_axes` names the axes of each input whose length may vary."""
     model: Any = io.BytesIO()
     sizes = {name: {axis: f"{name}_{axis}" for axis in axes} for name, axes in free_axes.items()}
     with warnings.catch_warnings(), torch.no_grad():
