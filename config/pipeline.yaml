@@ -88,13 +88,13 @@
     single_target: false
     # If false, only users' boxes start tracks.
     start_from_detections: true
-    # Tracks that detections started skip the default filter's scale search.
+    # While detections size a track's box, the box head is skipped.
     size_from_detections: true
     # With size_from_detections, such tracks use this share of eco.cells, to save time. (0.5 to 1)
     detected_resolution: 0.8
     # Detections below this score are ignored. (0 to 1)
     min_score: 0.0
-    # How long motion must persist; up to ten times that at low scores. (0 to 10 s)
+    # How long clear motion must persist; faint motion needs longer. (0 to 10 s)
     confirm_time: 0.075
     # How far, in its own sizes, a target must travel first; 0 admits still ones. (0 to 10)
     confirm_travel: 0.06
@@ -102,6 +102,8 @@
     hold_time: 10.0
     # How long a hidden target is searched for. (0 to 600 s)
     lost_time: 2.5
+    # The same for a target that you started or selected. (0 to 86400 s)
+    chosen_lost_time: 300.0
     # How late a detection may come and still count. (0 to 10 s)
     buffer_time: 1.0
     # Where motion does not count: 'x y w h' in shares of the frame, several joined by ';'.
@@ -219,9 +221,9 @@
       learn_above: 0.45
       # Share of the usual response needed to follow. (0 to 1)
       follow_above: 0.25
-    colour_gate:
-      # Share of the first colour contrast needed to learn. (0 to 1)
-      learn_above: 0.45
+    box_head:
+      # Expected IoU of the fitted box needed to learn. (0 to 1)
+      learn_above: 0.4
     occlusion_gate:
       # Peak response above which the filter learns. (0 to 1)
       learn_above: 0.3

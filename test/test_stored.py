@@ -1,12 +1,16 @@
-"""Files that the first release wrote, in `stored/`."""
+"""Files that earlier releases wrote, in `stored/`. Those of the second end in -2."""
 
 import json
+import logging
 import shutil
 from pathlib import Path
 
+import pytest
 from footage import walk_frames, write_sequence, write_video
 
 from movdet_ros.cli.main import main
+from movdet_ros.parameters import migration
+from movdet_ros.parameters.parameter_file import load_configuration
 
 STORED = Path(__file__).parent / "stored"
 
@@ -18,6 +22,18 @@ def test_its_tracks_can_be_compared_with_todays(tmp_path):
         == 0
     )
     assert main(["compare", str(STORED / "tracks.txt"), str(tmp_path)]) == 0
+
+
+@pytest.mark.parametrize("name", ["pipeline.yaml", "pipeline-2.yaml"])
+def test_each_releases_parameter_file_loads(name):
+    assert load_configuration(STORED / name, []).tracker.hold_time == 10
+
+
+def test_a_retired_parameter_is_named_once_in_the_log(caplog):
+    migration._say_once.cache_clear()
+    with caplog.at_level(logging.WARNING):
+        load_configuration(STORED / "pipeline-2.yaml", [])
+    assert caplog.text.count("colour_gate.learn_above is retired") == 1
 
 
 def test_its_stored_run_opens_and_is_not_taken_for_todays_code(tmp_path):

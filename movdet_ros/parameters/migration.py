@@ -23,6 +23,10 @@ def migrated(values: Mapping[str, Any]) -> dict[str, Any]:
             "key_interval", round(KEY_INTERVAL * gap / FRAME_GAP.default, 6)
         )
         _say_once(f"frame_gap is retired; using key_interval: {interval} in its place")
+    if current.pop("colour_gate.learn_above", None) is not None:
+        _say_once(
+            "colour_gate.learn_above is retired; box_head.learn_above now guards the learning"
+        )
     return current
 
 

@@ -50,11 +50,11 @@ class DeformationGate:
         return measure > self._settings.learn_above * level
 
     def learn(self, frame: Frame, box: Box) -> None:
-        self.hold_back(frame, box)
+        self.hold_back()
         if self._probe:
             self._probe.learn(frame, box)
 
-    def hold_back(self, frame: Frame, box: Box) -> None:
+    def hold_back(self) -> None:
         """The usual level follows while the gate is shut too, so that it opens again."""
         self._usual += (USUAL_RATE if self._usual else 1) * (self._latest - self._usual)
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from movdet_ros.core.settings import setting
 from movdet_ros.networks.compute import ComputeSettings
-from movdet_ros.tracking.visual.colour_gate import ColourGate, ColourGateSettings
 from movdet_ros.tracking.visual.deformation_gate import DeformationGate, DeformationGateSettings
 from movdet_ros.tracking.visual.filters.base import Filter
+from movdet_ros.tracking.visual.filters.box_head import BoxHead, BoxHeadSettings
 from movdet_ros.tracking.visual.filters.deep_settings import CcotSettings, HcftSettings
 from movdet_ros.tracking.visual.filters.dsst import Dsst, DsstSettings
 from movdet_ros.tracking.visual.filters.eco import Eco, EcoSettings
@@ -36,7 +36,7 @@ class TrackerSettings(ComputeSettings):
     hcft: HcftSettings = HcftSettings()
     ccot: CcotSettings = CcotSettings()
     relative_gate: Thresholds = Thresholds()
-    colour_gate: ColourGateSettings = ColourGateSettings()
+    box_head: BoxHeadSettings = BoxHeadSettings()
     occlusion_gate: OcclusionGateSettings = OcclusionGateSettings()
     deformation_gate: DeformationGateSettings = DeformationGateSettings()
     motion_assist: MotionAssistSettings = MotionAssistSettings()
@@ -62,7 +62,7 @@ class TrackerSettings(ComputeSettings):
             "d": ["deformation_gate", "hcft"],
             "m": ["motion_assist"],
         }
-        names = ["eco", "relative_gate", "colour_gate"] if name == "default" else [name]
+        names = ["eco", "relative_gate", "box_head"] if name == "default" else [name]
         names += [group for part in parts for group in groups[part]]
         names += ["device", "precision"] * self.uses_network
         return [self.tracker, *(getattr(self, group) for group in names)]
@@ -75,21 +75,19 @@ def build_tracker(settings: TrackerSettings) -> Tracker:
         gate = OcclusionGate(settings.occlusion_gate)
     elif name == "default":
         gate = OcclusionGate(settings.relative_gate)
-    deformation: DeformationGate | ColourGate | None = None
+    deformation = None
     if "d" in parts:
         probe = None if name == "hcft" else _build_filter("hcft", settings)
         deformation = DeformationGate(settings.deformation_gate, probe)
-    elif name == "default" and isinstance(appearance, Eco):
-        deformation = ColourGate(settings.colour_gate, appearance)
     assist = MotionAssist(settings.motion_assist) if "m" in parts else None
-    resizes = (
-        settings.eco.scale_gain > 0 if name in ("default", "eco") else name in ("dsst", "ccot")
-    )
-    return Tracker(appearance, gate, deformation, assist, resizes)
+    head = BoxHead(settings.box_head, settings.eco.scale_gain) if name == "default" else None
+    return Tracker(appearance, gate, deformation, assist, head)
 
 
 def _build_filter(name: str, settings: TrackerSettings) -> Filter:
-    if name in ("default", "eco"):
+    if name == "default":
+        return Eco(settings.eco.for_box_head())
+    if name == "eco":
         return Eco(settings.eco)
     if name == "kcf":
         return Kcf(settings.kcf)

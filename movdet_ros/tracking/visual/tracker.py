@@ -12,9 +12,9 @@ from movdet_ros.core.boxes import Box, checked_box
 from movdet_ros.core.errors import InputError
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.state import TrackerResult, TrackState
-from movdet_ros.tracking.visual.colour_gate import ColourGate
 from movdet_ros.tracking.visual.deformation_gate import DeformationGate
 from movdet_ros.tracking.visual.filters.base import Filter, Match
+from movdet_ros.tracking.visual.filters.box_head import BoxHead
 from movdet_ros.tracking.visual.filters.cnn_windows import CnnFilter, Order
 from movdet_ros.tracking.visual.motion_assist import MotionAssist
 from movdet_ros.tracking.visual.occlusion_gate import OcclusionGate
@@ -31,11 +31,11 @@ class Tracker:
         self,
         appearance: Filter,
         gate: OcclusionGate | None = None,
-        deformation: DeformationGate | ColourGate | None = None,
+        deformation: DeformationGate | None = None,
         assist: MotionAssist | None = None,
-        resizes: bool = False,
+        box_head: BoxHead | None = None,
     ) -> None:
-        self.resizes = resizes
+        self._box_head = box_head
         self._filter, self._gate = appearance, gate
         self._deformation, self._assist = deformation, assist
         self._learners = [part for part in (appearance, deformation, assist) if part]
@@ -51,6 +51,8 @@ class Tracker:
         self._box = checked_box(box, *frame.size)
         self._size = frame.size
         self._pending = [partial(part.init, frame, self._box) for part in self._learners]
+        if self._box_head:
+            self._pending.append(partial(self._box_head.init, frame, self._box))
         if self._gate:
             self._gate.reset()
 
@@ -75,7 +77,9 @@ class Tracker:
         self.train()
         return [self._cnn_filter.order(expected)] if self._cnn_filter else []
 
-    def look(self, frame: Frame, expected: Box, *, widen: bool = True) -> TrackerResult:
+    def look(
+        self, frame: Frame, expected: Box, *, widen: bool = True, refine: bool = True
+    ) -> TrackerResult:
         """Where the target is, searching around `expected`. Learns nothing."""
         self.train()
         match = self._filter.locate(frame, expected)
@@ -84,22 +88,23 @@ class Tracker:
             afar = self._search_wider(frame, expected, self._gate)
             if afar and self._gate.believes_afar(afar.response):
                 match, state = afar, self._gate.judge(afar.response)
-        if not state.flag:
-            return TrackerResult(expected, state, match.response)
         if not state.update:
             # A half-hidden target looks smaller than it is.
             match = replace(match, box=Box.around(*match.box.centre, expected.w, expected.h))
-        result = TrackerResult(match.box, state, match.response)
+        result = TrackerResult(match.box if state.flag else expected, state, match.response)
+        if self._box_head and refine:
+            result = self._box_head.refine(frame, result, expected)
+        if not result.state.flag:
+            return result
         if self._deformation:
-            result = replace(
-                result, deformation=(measure := self._deformation.measure(frame, match))
-            )
+            measure = self._deformation.measure(frame, match)
+            result = replace(result, deformation=measure)
             if not self._deformation.allows_learning(measure):
                 result = replace(result, state=TrackState.OCCLUDED, is_deformed=True)
-        box = match.box
+        box = result.box
         if self._assist:
             box = self._assist.refine(frame, box, self._filter.window(box))
-        return replace(result, box=_touching(box, frame))
+        return replace(result, box=touching(box, frame))
 
     def accept(self, frame: Frame, result: TrackerResult) -> None:
         """Takes the result as true, and learns from it if its state says so."""
@@ -109,7 +114,7 @@ class Tracker:
         if result.state.update:
             self._pending += [partial(part.learn, frame, result.box) for part in self._learners]
         elif self._deformation and result.is_deformed:
-            self._pending.append(partial(self._deformation.hold_back, frame, result.box))
+            self._pending.append(partial(self._deformation.hold_back))
 
     def train(self) -> None:
         while self._pending:
@@ -132,7 +137,8 @@ class Tracker:
         return self._filter.locate(frame, max(matches, key=lambda match: match.response).box)
 
 
-def _touching(box: Box, frame: Frame) -> Box:
+def touching(box: Box, frame: Frame) -> Box:
     """Beyond the frame there is nothing to see, so a filter would never come back from there."""
     cx, cy = box.centre
-    return Box.around(min(max(cx, 0), frame.width), min(max(cy, 0), frame.height), box.w, box.h)
+    sides = min(max(box.w, 1), 4 * frame.width), min(max(box.h, 1), 4 * frame.height)
+    return Box.around(min(max(cx, 0), frame.width), min(max(cy, 0), frame.height), *sides)

@@ -70,7 +70,7 @@ def test_layers_that_never_agree_well_shut_only_the_literal_gate(relative, learn
     assert [allows(0.85), allows(1.5)] == learns
 
 
-def test_the_default_tracker_stops_learning_when_its_box_no_longer_holds_the_targets_colours():
+def test_the_default_tracker_stops_learning_when_another_thing_takes_the_targets_place():
     tracker, box = create_tracker(), Box(100, 100, 40, 40)
     image = frame_with(box)
     tracker.init(image, box)

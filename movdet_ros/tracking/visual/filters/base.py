@@ -24,15 +24,11 @@ class LayerView(NamedTuple):
 
 @dataclass(frozen=True)
 class Match:
-    """A filter's best place. `layers` runs from shallow to deep, where there are any.
-
-    `contrast` is how much more of the target's colours the box holds than the window does.
-    """
+    """A filter's best place. `layers` runs from shallow to deep, where there are any."""
 
     box: Box
     response: float
     layers: tuple[LayerView, ...] = ()
-    contrast: float = 0.0
 
 
 class Filter(Protocol):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from scipy.special import expit
 
 from movdet_ros.core.boxes import Box
 from movdet_ros.core.frame import Frame
+from movdet_ros.core.settings import Settings, setting
+from movdet_ros.core.state import TrackerResult, TrackState
 from movdet_ros.features.crops import (
     KEY_CHANNELS,
     SEARCH_CELLS,
@@ -19,12 +22,56 @@ from movdet_ros.features.crops import (
     TEMPLATE_CELLS,
 )
 from movdet_ros.networks.onnx_session import OnnxSession
+from movdet_ros.tracking.appearance import embed
 
 NO_TEMPLATE = np.zeros((1, KEY_CHANNELS, TEMPLATE_CELLS**2), np.float32)
 # Each cell's centre (xy, cell), in cells from the middle of the crop.
 PLACES = np.indices((SEARCH_CELLS,) * 2)[::-1].reshape(2, -1) + 0.5 - SEARCH_CELLS / 2
 PRIOR = np.exp(-(PLACES**2).sum(axis=0) / (2 * 4.0**2))
 VOTING_CELLS = 1.5  # The cells within this distance of the best one vote on the box.
+# Expected IoUs. Below the first, a second place is tried; below the other, the head sees nothing.
+SURE_FIT, NO_FIT = 0.55, 0.2
+SAME_PLACE = 0.55  # IoU.
+CENTRE_SHARE = 0.7  # The head's say in the centre, where the filter agrees with it.
+SMALLEST_SIDE = 6
+LENIENCE = 0.1  # The fit may exceed the similarity to the first view by this much.
+
+
+@dataclass(frozen=True)
+class BoxHeadSettings(Settings):
+    learn_above: float = setting(0.4, "Expected IoU of the fitted box needed to learn.", 0, 1)
+
+
+class BoxHead:
+    """Its template is the first view alone, so it does not drift with the filter."""
+
+    def __init__(self, settings: BoxHeadSettings, size_gain: float) -> None:
+        self._settings, self._size_gain = settings, size_gain
+
+    def init(self, frame: Frame, box: Box) -> None:
+        self._template, self._first_view = template_of(frame, box), embed(frame, [box])[0]
+
+    def refine(self, frame: Frame, found: TrackerResult, expected: Box) -> TrackerResult:
+        """The filter's result, with the fitted box and the state that the two agree on."""
+        box, fit = fit_box(frame, found.box, self._template)
+        if fit < SURE_FIT and found.box.iou(expected) < SAME_PLACE:
+            other = fit_box(frame, expected, self._template)
+            box, fit = other if other[1] > fit else (box, fit)
+        if not found.state.update:
+            # The head goes by shape. Without the filter's word, the appearance must agree too.
+            fit = min(fit, float((embed(frame, [box])[0] * self._first_view).sum()) + LENIENCE)
+        is_fit = fit >= self._settings.learn_above
+        if found.state.update and not is_fit:
+            box = found.box.blended(box, fit * (box.iou(found.box) > 0.4))
+            return TrackerResult(box, TrackState.OCCLUDED, found.response, fit, is_deformed=True)
+        if fit < NO_FIT and not found.state.flag:
+            return TrackerResult(expected, TrackState.LOST, found.response, fit)
+        agree = found.state.update and box.iou(found.box) > SAME_PLACE
+        centre = found.box.blended(box, CENTRE_SHARE if agree else 1).centre
+        sides = np.clip(expected.blended(box, self._size_gain * fit)[2:], SMALLEST_SIDE, None)
+        box = Box.around(*centre, *np.minimum(sides, np.maximum(frame.size, expected[2:])))
+        state = TrackState.TRACKING if is_fit else TrackState.OCCLUDED
+        return TrackerResult(box, state, found.response, fit, is_deformed=not is_fit)
 
 
 @cache

@@ -6,7 +6,7 @@ covariance matrix per frequency, so that neither time nor memory grows with a tr
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numba import njit
@@ -46,6 +46,13 @@ class EcoSettings(Settings):
     colour_weight: float = setting(0.38, "Say of the colour histogram in the position.", 0, 0.9)
     scale_gain: float = setting(0.65, "Share of a measured change of size that is taken.", 0, 1)
 
+    def coarser(self, share: float) -> EcoSettings:
+        return replace(self, cells=max(round(share * self.cells), FEWEST_CELLS))
+
+    def for_box_head(self) -> EcoSettings:
+        """The head gives the size and the exact place, so a cheaper filter does as well."""
+        return replace(self.coarser(0.8), scale_gain=0, iterations=(self.iterations + 1) // 2)
+
 
 class Eco:
     def __init__(self, settings: EcoSettings) -> None:
@@ -78,8 +85,8 @@ class Eco:
         self._train(FIRST_TRAININGS * settings.iterations)
         if settings.scale_gain:
             self._scale.init(frame, box)
-        self.colours = ColourModel(HISTOGRAM_RATE)
-        self.colours.learn(frame, box)
+        self._colours = ColourModel(HISTOGRAM_RATE)
+        self._colours.learn(frame, box)
 
     def window(self, box: Box) -> Box:
         return Box.around(*box.centre, box.w * self._reach[0], box.h * self._reach[1])
@@ -91,16 +98,14 @@ class Eco:
         cells = 2 * self._grid.cells
         response = continuous.sampled(np.einsum("ijk,ijk->ij", self._filter[0], sample), cells)
         weight = self._settings.colour_weight
-        probability = self.colours.probability(patch[::2, ::2])
+        probability = self._colours.probability(patch[::2, ::2])
         colour = np.fft.ifftshift(box_means(probability, *self._extent))
         score = (1 - weight) * response + weight * colour
         found = peak_match(score, box, self.window(box)).box
         if self._settings.scale_gain:
             # The scale filter learns from its own answers, so taking them in full lets it drift.
             found = found.blended(self._scale.resize(frame, found), self._settings.scale_gain)
-        peak = score.argmax()
-        contrast = float(colour.flat[peak] - probability.mean())
-        return Match(found, float(response.flat[peak]), contrast=contrast)
+        return Match(found, float(response.flat[score.argmax()]))
 
     def learn(self, frame: Frame, box: Box) -> None:
         window = self.window(box)
@@ -114,7 +119,7 @@ class Eco:
             self._train(self._settings.iterations)
         if self._settings.scale_gain:
             self._scale.learn(frame, box)
-        self.colours.learn(frame, box)
+        self._colours.learn(frame, box)
 
     def _patch(self, frame: Frame, box: Box) -> np.ndarray:
         side = self._grid.cells * CELL

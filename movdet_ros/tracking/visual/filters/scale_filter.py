@@ -22,9 +22,9 @@ class ScaleFilter:
         self._step, self._sigma, self._learning_rate = step, sigma, learning_rate
         self._exponents = np.arange(count) - count // 2
         self._taper = np.hanning(count + 2)[1:-1, None].astype(np.float32)
-        self._last: tuple[Frame, Box, np.ndarray] | None = None
 
     def init(self, frame: Frame, box: Box) -> None:
+        self._last: tuple[Frame, Box, np.ndarray] | None = None
         zoom = math.sqrt(MODEL_PIXELS / box.area) / CELL
         cols, rows = (min(max(round(side * zoom), 2), 16) for side in (box.w, box.h))
         self._size = cols * CELL, rows * CELL
