@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from movdet_ros.core.boxes import Detection
 from movdet_ros.core.camera import Camera
 from movdet_ros.core.clock import StreamClock
 from movdet_ros.core.errors import InputError
@@ -36,6 +38,7 @@ class Pipeline:
         self.detector = build_detector(detector)
         self._manager = TrackManager(tracker)
         self._clock = StreamClock()
+        self.candidates: list[Detection] | None = None  # Of the last frame, for evaluations.
         self.detector.warm_up()
         warm_up_tracking(tracker)
 
@@ -73,7 +76,10 @@ class Pipeline:
         if motion.is_key:
             self._manager.train()
         self._manager.advance(motion)
-        return self._manager.conclude(analysis().detections)
+        found = analysis()
+        self.candidates = found.candidates
+        self._manager.observe(found.candidates, tick.seconds)
+        return replace(self._manager.conclude(), detections=found.detections)
 
     def start_track(self, box: Iterable[float], id: TrackId | None = None) -> TrackId:
         """Follows a box of the last frame, whether or not it moves. Returns the track's id."""

@@ -41,6 +41,7 @@ class TrackReport:
 
     `reason` is for its last change of state. `thresholds` are the responses above which its gate
     lets it learn and follow. `pixel_velocity` is in pixels a second, without the camera's motion.
+    `moving` is false while it stands. `confidence` is the probability that the box is on target.
 
     With depth, `position` is its centre in metres, with a 3x3 `covariance`, and `velocity` is in
     metres a second over the ground. They are in the world frame if the result has a `pose`, and
@@ -57,6 +58,8 @@ class TrackReport:
     class_id: str = MOVING
     pixel_velocity: tuple[float, float] = (0.0, 0.0)
     thresholds: tuple[float, float] | None = None
+    moving: bool = True
+    confidence: float = 1.0
     place: Place | None = field(default=None, compare=False)
     position: np.ndarray | None = field(default=None, compare=False)
     velocity: np.ndarray | None = field(default=None, compare=False)

@@ -44,8 +44,6 @@ class Reason(str, Enum):
     LEFT_FRAME = "left_frame"
     NOT_FOUND = "not_found"
     STOOD_STILL = "stood_still"
-    MERGED = "merged"
-    STOPPED = "stopped"
 
     def __str__(self) -> str:
         return self.value

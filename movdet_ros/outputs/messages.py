@@ -179,6 +179,8 @@ def _track_values(track: TrackReport) -> dict[str, object]:
         "flag": int(track.state.flag),
         "update": int(track.state.update),
         "reason": track.reason.value,
+        "moving": int(track.moving),
+        "confidence": f"{track.confidence:.3f}",
         "response": f"{track.response:.4f}",
     }
     if track.deformation is not None:

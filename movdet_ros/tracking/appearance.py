@@ -1,46 +1,68 @@
-"""A target's colours, which tell it from its neighbours where place alone cannot."""
+"""The one answer to "is this the same thing?", from a learned embedding of its box."""
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Sequence
+from functools import cache
+from pathlib import Path
+
 import numpy as np
-from numba import njit
 
 from movdet_ros.core.boxes import Box
 from movdet_ros.core.frame import Frame
+from movdet_ros.features.crops import EMBEDDING_CROP, EMBEDDING_SIZE
+from movdet_ros.networks.onnx_session import OnnxSession
 
-BANDS, LEVELS = 3, 6
-COLUMNS, ROWS = 10, 21  # Of the places that are sampled.
-
-
-def signature(frame: Frame, box: Box) -> np.ndarray:
-    """Colour histograms of the box's top, middle and bottom, which sum to 1 together."""
-    return _histograms(frame.image, *box.centre, 0.7 * box.w, 0.9 * box.h)
-
-
-def likeness(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Bhattacharyya's coefficient, for two signatures or for each pair of two stacks of them."""
-    # In this thread: `@` would wake BLAS's pool.
-    return np.einsum("ik,jk" if first.ndim > 1 else "k,k", np.sqrt(first), np.sqrt(second))
+RATE = 0.15  # The weight of each new view in the recent mean.
+# The similarity at which the log-likelihood ratio is zero, and the ratio's slope.
+NEUTRAL_SIMILARITY, SLOPE = 0.65, 15.0
+NOVEL_SIMILARITY = 0.9  # A mean that is less like all earlier ones is kept beside them.
+MOST_VIEWS, MOST_NEIGHBOURS = 16, 64
 
 
-@njit(cache=True, nogil=True)
-def _histograms(image: np.ndarray, cx: float, cy: float, width: float, height: float) -> np.ndarray:
-    """Each sample is shared between the nearest bins. The middle columns count most."""
-    counts, scale = np.zeros((BANDS, LEVELS, LEVELS, LEVELS), np.float32), (LEVELS - 1) / 32
-    colour = np.empty(3)
-    for row in range(ROWS):
-        y = int(min(max(cy + height * ((row + 0.5) / ROWS - 0.5) - 0.5, 0), image.shape[0] - 2))
-        for col in range(COLUMNS):
-            x = cx + width * ((col + 0.5) / COLUMNS - 0.5) - 0.5
-            left = int(min(max(x, 0), image.shape[1] - 2))
-            for c in range(3):
-                total = 0.0 + image[y, left, c] + image[y, left + 1, c]
-                total += 0.0 + image[y + 1, left, c] + image[y + 1, left + 1, c]
-                # The square root gives dark clothes as many bins as light ones.
-                colour[c] = np.sqrt(total) * scale
-            b, g, r, weight = colour[0], colour[1], colour[2], min(col + 1, COLUMNS - col)
-            for corner in range(8):
-                i, j, k = int(b) + (corner & 1), int(g) + (corner >> 1 & 1), int(r) + (corner >> 2)
-                share = (1 - abs(b - i)) * (1 - abs(g - j)) * (1 - abs(r - k))
-                counts[row * BANDS // ROWS, i, j, k] += weight * share
-    return counts.ravel() / counts.sum()
+@cache
+def _network() -> OnnxSession:
+    return OnnxSession(Path(__file__).with_name("embedding.onnx"), 1)
+
+
+def embed(frame: Frame, boxes: Sequence[Box]) -> np.ndarray:
+    """A unit vector for each of the boxes."""
+    if not boxes:
+        return np.empty((0, EMBEDDING_SIZE), np.float32)
+    return frame.once(
+        (embed, *boxes),
+        lambda: _network()(np.array([frame.patch(b, EMBEDDING_CROP) for b in boxes]))[0],
+    )
+
+
+def _similarity(views: np.ndarray, gallery: Sequence[np.ndarray]) -> np.ndarray:
+    """Of each view to the nearest in the gallery. In this thread: `@` would wake BLAS's pool."""
+    return np.einsum("...k,jk->...j", views, np.array(gallery)).max(axis=-1)
+
+
+class Appearance:
+    """The `recent` mean of `count` clear views. For a chosen target, also earlier means, and those
+    of the movers that were seen beside it."""
+
+    def __init__(self, view: np.ndarray) -> None:
+        self.recent, self.count = view, 1
+        self._earlier: list[np.ndarray] = []
+        self.neighbours: dict[Hashable, np.ndarray] = {}
+
+    def add(self, view: np.ndarray) -> None:
+        self.count += 1
+        mean = self.recent + max(RATE, 1 / self.count) * (view - self.recent)
+        self.recent = mean / np.sqrt((mean**2).sum())
+
+    def remember(self, neighbours: dict[Hashable, np.ndarray]) -> None:
+        if not self._earlier or _similarity(self.recent, self._earlier) < NOVEL_SIMILARITY:
+            # The first is the user's own choice, and stays.
+            self._earlier = [*self._earlier[:1], *self._earlier[1:][-MOST_VIEWS:], self.recent]
+        self.neighbours = dict([*(self.neighbours | neighbours).items()][-MOST_NEIGHBOURS:])
+
+    def log_odds(self, views: np.ndarray) -> np.ndarray:
+        """That each view shows this target, against a stranger or the likeliest neighbour."""
+        rivals = list(self.neighbours.values())
+        rival = _similarity(views, rivals) if rivals else 0
+        own = _similarity(views, [self.recent, *self._earlier])
+        return SLOPE * (own - np.maximum(rival, NEUTRAL_SIMILARITY))

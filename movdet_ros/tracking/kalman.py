@@ -15,17 +15,26 @@ from movdet_ros.motion.plane import carried
 
 # Each pair holds standard deviations: of the centre in box sizes, and of the sides' logarithms.
 FIRST_SPEED = 2.0, 0.3  # A new track's rates, per second.
-ACCELERATION = 0.4, 0.15  # The change of the rates in one second.
-WANDER = 0.1, 0.2  # The change of the values in one second, beside that from the rates.
 BRISK = 1.5  # Box sizes a second. What is faster can also brake and turn harder.
 # Parallax is unknown, so this share of the shift that the camera gives a box may be wrong.
 CAMERA_ERROR = 0.15
 UNKNOWN_CAMERA = 1.0  # Box sizes a second by which an unmeasured camera may shift a box.
 EDGE = 0.01  # A box that ends within this share of the frame from its edge is cut by it.
-NARROWING = 0.1  # A box that loses this share of its width in a second is going behind something.
+# Of a measured velocity: in box sizes a second, and as a share of itself.
+VELOCITY_ERROR = 1.0, 0.2
 GROWTH_SECONDS = 1.5  # Without measurements, a box's growth fades in this time.
 # Errors follow Student's t: a box on a part or on a crowd is rare, but not impossible.
 DEGREES = 4.0
+
+
+class ProcessNoise(NamedTuple):
+    acceleration: tuple[float, float]  # The change of the rates in one second.
+    wander: tuple[float, float]  # That of the values, beside what the rates give.
+
+
+# An agile estimate keeps up with a mover that turns. A steady one says better where a hidden
+# mover will be.
+AGILE, STEADY = ProcessNoise((1.5, 0.15), (0.4, 0.3)), ProcessNoise((0.4, 0.15), (0.1, 0.2))
 
 
 class Axis(NamedTuple):
@@ -49,10 +58,8 @@ class Axis(NamedTuple):
 
     def updated(self, measured: float, deviation: float) -> Axis:
         error = measured - self.value
-        mahalanobis_squared = error**2 / (self.variance + deviation**2)
-        total = self.variance + deviation**2 * max(
-            (DEGREES + mahalanobis_squared) / (DEGREES + 1), 1
-        )
+        distance = error**2 / (self.variance + deviation**2)
+        total = self.variance + deviation**2 * max((DEGREES + distance) / (DEGREES + 1), 1)
         gain, rate_gain = self.variance / total, self.covariance / total
         return Axis(
             self.value + gain * error,
@@ -61,6 +68,10 @@ class Axis(NamedTuple):
             self.covariance * (1 - gain),
             self.rate_variance - rate_gain * self.covariance,
         )
+
+    def swapped(self) -> Axis:
+        """With value and rate exchanged, so that `updated` takes a measured rate."""
+        return Axis(self.rate, self.value, self.rate_variance, self.covariance, self.variance)
 
 
 def coordinates(box: Box) -> tuple[float, float, float, float]:
@@ -100,11 +111,9 @@ class Estimate(NamedTuple):
         """Pixels a second, without the camera's own motion."""
         return self.x.rate, self.y.rate
 
-    @property
-    def is_narrowing(self) -> bool:
-        return self.log_width.rate < min(self.log_height.rate, 0) - NARROWING
-
-    def predicted(self, seconds: float, camera: np.ndarray | None) -> Estimate:
+    def predicted(
+        self, seconds: float, camera: np.ndarray | None, noise: ProcessNoise = STEADY
+    ) -> Estimate:
         """`camera` is the homography from the last frame, or None if it could not be measured."""
         box, axes = self.box, []
         side, fading = box.side, math.exp(-seconds / GROWTH_SECONDS)
@@ -121,8 +130,8 @@ class Estimate(NamedTuple):
             axes.append(
                 axis.predicted(
                     seconds,
-                    ACCELERATION[kind] * agility * unit,
-                    slip**2 + (WANDER[kind] * unit) ** 2 * seconds,
+                    noise.acceleration[kind] * agility * unit,
+                    slip**2 + (noise.wander[kind] * unit) ** 2 * seconds,
                 )
             )
         return Estimate(*axes)
@@ -131,6 +140,14 @@ class Estimate(NamedTuple):
         parts = zip(self, coordinates(box), deviations(self.box, error), strict=True)
         axes = [axis.updated(value, deviation) for axis, value, deviation in parts]
         return Estimate(*axes) if resize else self._replace(x=axes[0], y=axes[1])
+
+    def with_velocity(self, velocity: tuple[float, float] | None) -> Estimate:
+        if velocity is None:
+            return self
+        deviation = VELOCITY_ERROR[0] * self.box.side + VELOCITY_ERROR[1] * math.hypot(*velocity)
+        pairs = zip(self, velocity, strict=False)
+        x, y = (axis.swapped().updated(rate, deviation).swapped() for axis, rate in pairs)
+        return self._replace(x=x, y=y)
 
     def completed(self, box: Box, size: tuple[int, int]) -> tuple[Estimate, Box]:
         """Of a box that the frame's edge cuts, only the inner side tells where the target is.

@@ -1,7 +1,7 @@
-"""Predicts the tracks, gives them the detections, and moves each through its life cycle.
+"""Predicts the tracks, gives them their measurements, and moves each through its life cycle.
 
-Every mover is followed, also those that are not reported: knowing where they are is what keeps a
-reported track from slipping on to them.
+Every mover is followed, also those that are not reported: knowing where they are, and how they
+look, is what keeps a reported track from slipping on to them.
 """
 
 from __future__ import annotations
@@ -9,39 +9,37 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
-from movdet_ros.core.boxes import Box, Detection, checked_box
+from movdet_ros.core.boxes import Detection, checked_box, shares_inside
 from movdet_ros.core.errors import InputError
 from movdet_ros.core.reports import PipelineResult, TrackId, id_order
-from movdet_ros.core.state import Reason
+from movdet_ros.core.state import Reason, TrackState
 from movdet_ros.motion.ego_motion import EgoMotion
-from movdet_ros.tracking.appearance import signature
-from movdet_ros.tracking.association import associate
-from movdet_ros.tracking.life_cycle import FOLLOWED, Phase, next_phase
+from movdet_ros.tracking import chosen, holding
+from movdet_ros.tracking.appearance import embed
+from movdet_ros.tracking.association import INSIDE, SAME_TARGET, are_covered, associate
+from movdet_ros.tracking.life_cycle import FOLLOWED, Evidence, Phase, next_phase
 from movdet_ros.tracking.manager_settings import ManagerSettings
-from movdet_ros.tracking.neighbours import are_covered, find_parts
+from movdet_ros.tracking.measurement import FILTER_ERROR, Measurement, Source, measurements_of
+from movdet_ros.tracking.score import FLOOR, INTERVAL, ScoreModel
+from movdet_ros.tracking.selection import reported_tracks
 from movdet_ros.tracking.spatial.locator import Locator
-from movdet_ros.tracking.spatial.ranging import measure_travel
 from movdet_ros.tracking.timeline import BufferedFrame, Timeline
 from movdet_ros.tracking.track import Track
 from movdet_ros.tracking.track_ids import TrackIds, as_id
 from movdet_ros.tracking.visual.factory import build_tracker
-from movdet_ros.tracking.visual.filters.cnn_windows import compute_together
 from movdet_ros.tracking.visual_tracker import VisualTracker
 
-MOST_DETECTIONS, MOST_FOLLOWED = 200, 400
-REFRESH_SECONDS = 0.5
-SAME_TARGET = 0.5  # The IoU from which a user's box replaces a track.
+MOST_FOLLOWED = 400
+SLOW_SECONDS = 0.2  # Once the detector's last answer is older, the filters carry the tracks.
+LEAST_IN_VIEW = 0.35
 
 
 class TrackManager:
     """`step` takes frames in order of time and of one size; call `reset` when either breaks."""
 
-    def __init__(self, settings: ManagerSettings) -> None:
-        self.settings, self._ids = settings, TrackIds()
-        self._has_chosen = False
-        self.restart()
+    def __init__(self, settings: ManagerSettings, model: ScoreModel | None = None) -> None:
+        self.settings, self._model, self._ids = settings, model or ScoreModel.fitted(), TrackIds()
+        self.reset()
 
     def restart(self) -> None:
         """Ends all tracks, for a stream that starts over. Their ids are never used again."""
@@ -52,87 +50,124 @@ class TrackManager:
 
     def reset(self) -> None:
         """Also forgets that the user has chosen a target."""
-        self._has_chosen = False
+        self.end_tracks()
         self.restart()
 
-    def step(self, motion: EgoMotion, detections: Sequence[Detection] | None) -> PipelineResult:
-        """`detections` is None if they may still come."""
+    def end_tracks(self) -> None:
+        """As `reset`, but the stream goes on, so a box can be given straight away."""
+        self._tracks, self._has_chosen = [], False
+
+    def step(
+        self,
+        motion: EgoMotion,
+        detections: Sequence[Detection] | None,
+        source: Source = Source.CANDIDATE,
+    ) -> PipelineResult:
+        """`detections` is None if the frame was not measured, or if they may still come."""
         self.advance(motion)
-        result = self.conclude(detections)
+        self.observe(detections, motion.now.seconds, source)
+        result = self.conclude()
         self.train()
         return result
 
     def advance(self, motion: EgoMotion) -> None:
         """The first part of `step`. It needs no detections, so it can run beside the detector."""
-        self._motion = motion
+        self._motion, tracks = motion, self._tracks
         self._now = now = self._timeline.add(motion, self.settings.buffer_time)
-        for track in self._tracks:
+        for track in tracks:
             track.predict(now, self._timeline.oldest)
-        for track, covered in zip(self._tracks, are_covered(self._tracks), strict=True):
+        for track, covered in zip(tracks, are_covered(tracks), strict=True):
             track.covered = covered
-        searching = self._due_for_search(now)
-        orders = [order for t in searching if t.hold for order in t.hold.tracker.orders(t.box)]
-        compute_together(now.frame, orders)
-        for track in searching:
-            track.search(
-                now, is_detected=self._was_detected(track, now), unaided=self._is_unaided(now)
-            )
+        if not now.is_corrupt:
+            chosen.follow(tracks, now)
+        if now.is_key:
+            is_slow = now.seconds - self._answered_at > SLOW_SECONDS + now.elapsed
+            if is_slow:
+                holding.hold(tracks, now, [])
+            holding.search([t for t in tracks if t.held and not t.chosen], now, refine=True)
+            refine = not self.settings.size_from_detections
+            holding.search(holding.due_for_refresh(tracks, now), now, refine=refine)
 
-    def conclude(self, detections: Sequence[Detection] | None) -> PipelineResult:
-        """The second part of `step`. A `reset` in between leaves nothing to conclude."""
+    def observe(
+        self,
+        detections: Sequence[Detection] | None,
+        seconds: float,
+        source: Source = Source.CANDIDATE,
+    ) -> bool:
+        """Applies detections to the frame of their time. False if that frame is gone."""
+        if detections is None:
+            return True
+        frames = self._timeline.since(seconds)
+        if not frames or seconds <= self._answered_at:
+            return False
+        if (then := frames[0]).is_corrupt:
+            return True
+        model, settings = self._model, self.settings
+        interval = seconds - self._answered_at if math.isfinite(self._answered_at) else INTERVAL
+        self._answered_at = seconds
+        usable = [d for d in detections if d.score >= settings.min_score]
+        found = measurements_of(usable, source, then.frame.size, model)
+        boxes, tracks = (
+            [m.box for m in found],
+            [t for t in self._tracks if seconds in t.motion.steps],
+        )
+        views = embed(then.frame, boxes)
+        pairs = associate(tracks, found, views, then)
+        odds = {t: found[pairs[t]].log_odds if t in pairs else model.miss for t in tracks}
+        movers = [t for t in pairs if t.phase in FOLLOWED and odds[t] >= 0]
+        holding.hold([t for t in tracks if t.is_proven and odds[t] < 0], frames[-1], movers)
+        hidden = [t for t in tracks if t.phase is not Phase.TENTATIVE and t not in pairs]
+        inside = shares_inside([t.motion.steps[seconds].clear.box for t in hidden], boxes)
+        for track in tracks:
+            if odds[track] < 0 and track.held and (track.is_proven or track.chosen):
+                continue
+            track.score = model.added(track.score, odds[track], interval, settings.confirm_time)
+            track.is_proven |= model.is_proven(track.score) and bool(
+                track.visual and track.visual.has_agreed
+            )
+            if (col := pairs.get(track)) is not None:
+                track.observe(frames, found[col], views[col], any(inside[:, col] > INSIDE))
+            if not track.chosen:
+                holding.refine(track, then)
+        is_part = (shares_inside(boxes, [track.box for track in movers]) > INSIDE).any(axis=1)
+        for col in sorted(set(range(len(found))) - set(pairs.values())):
+            if found[col].log_odds > 0 and not is_part[col] and len(self._tracks) < MOST_FOLLOWED:
+                self._tracks.append(track := Track(frames, found[col], views[col]))
+                track.score = model.added(0, found[col].log_odds, interval, settings.confirm_time)
+        return True
+
+    def conclude(self) -> PipelineResult:
+        """The last part of `step`. A `reset` in between leaves nothing to conclude."""
         if (now := self._now) is None:
             return PipelineResult([], [], [])
-        if detections is not None:
-            self.observe(detections, now.seconds)
-        parts = find_parts(self._tracks, self._answered_at)
         for track in self._tracks:
-            if track.phase is Phase.TENTATIVE and (step := self._motion.step):
-                travel = measure_travel(self._motion, track.box)
-                track.note_ranged_travel(travel, now.seconds - step.earlier.seconds)
-            seen = track.evidence(
-                now, self._answered_at, unaided=self._is_unaided(now), is_part=track in parts
-            )
-            track.enter(*next_phase(track.phase, seen, self.settings))
+            was_lost = track.phase is Phase.LOST
+            track.enter(*next_phase(track.phase, self._evidence(track, now), self.settings), now)
+            if track.chosen and was_lost and track.held:
+                # The track that it had as a stranger.
+                self._tracks = [
+                    t for t in self._tracks if t.chosen or t.box.iou(track.box) < SAME_TARGET
+                ]
         self._tracks = [track for track in self._tracks if track.phase is not Phase.ENDED]
-        self._choose_reported()
-        reports = [(t.hold, t.report(now.frame.size)) for t in self._tracks if t.id is not None]
+        self._choose_reported(now)
+        reports = [(t.visual, t.report(now)) for t in self._tracks if t.id is not None]
         reports.sort(key=lambda pair: id_order(pair[1]))
         result = PipelineResult(
-            list(detections or ()),
-            [report for hold, report in reports if hold and report.state.flag],
-            [report for hold, report in reports if hold and not report.state.flag],
-            [report for hold, report in reports if not hold and report.state.flag],
+            [],
+            [report for visual, report in reports if visual and report.state.flag],
+            [report for visual, report in reports if visual and not report.state.flag],
+            [report for visual, report in reports if not visual and report.state.flag],
         )
         for track in self._tracks:
-            track.learn()
+            if track.visual:
+                track.visual.learn(track.box, TrackState(track.phase.value))
         return self._locator.locate(self._motion, result)
 
     def train(self) -> None:
         """The filters' training. It changes no result, so it can wait for an idle moment."""
         for track in self._tracks:
-            if track.hold:
-                track.hold.tracker.train()
-
-    def observe(self, detections: Sequence[Detection], seconds: float) -> bool:
-        """Applies detections to the frame of their time. False if that frame is gone."""
-        moments = self._timeline.since(seconds)
-        if not moments or seconds <= self._answered_at:
-            return False
-        if moments[0].is_corrupt:
-            return True
-        before, self._answered_at, frame = self._answered_at, seconds, moments[0].frame
-        clipped = (d.at(d.box.clipped(*frame.size)) for d in detections)
-        usable = [d for d in clipped if min(d.box[2:]) >= 2 and d.score >= self.settings.min_score]
-        found = sorted(usable, key=lambda d: -d.score)[:MOST_DETECTIONS]
-        boxes, colours = [d.box for d in found], np.array([signature(frame, d.box) for d in found])
-        expected = {t: e for t in self._tracks if (e := t.expectation(seconds, before))}
-        tracks = list(expected)
-        pairings, newcomers = associate(list(expected.values()), boxes, colours, frame.size)
-        for row, (col, estimate, is_rough) in pairings.items():
-            tracks[row].observe(moments, estimate, found[col], colours[col], is_rough=is_rough)
-        room = max(MOST_FOLLOWED - len(self._tracks), 0)
-        self._tracks += [Track(moments, found[col]) for col in newcomers[:room]]
-        return True
+            if track.visual:
+                track.visual.tracker.train()
 
     def start(
         self, box: Iterable[float], seconds: float | None = None, name: TrackId | None = None
@@ -143,102 +178,92 @@ class TrackManager:
         """
         if self._now is None:
             raise InputError("no frame has arrived yet to start a track in")
-        moments = self._timeline.since(self._now.seconds if seconds is None else seconds)
-        if not moments:
+        frames = self._timeline.since(self._now.seconds if seconds is None else seconds)
+        if not frames:
             raise InputError("the box's frame is no longer buffered; raise buffer_time")
-        checked, name = (
-            checked_box(box, *self._now.frame.size),
-            None if name is None else as_id(name),
-        )
-        namesakes = [track for track in self._tracks if name is not None and track.id == name]
-        replaced = namesakes + [
+        then, name = frames[0], None if name is None else as_id(name)
+        checked = checked_box(box, *then.frame.size)
+        is_known = name is not None and any(track.id == name for track in self._tracks)
+        kept = [
             t
             for t in self._tracks
-            if (t.box_at(moments[0].seconds) or t.box).iou(checked) >= SAME_TARGET
+            if (name is None or t.id != name)
+            and t.motion.steps.get(then.seconds, t.motion.now).estimate.box.iou(checked)
+            < SAME_TARGET
         ]
-        kept = sum(bool(t.hold) and not t.dismissed and t not in replaced for t in self._tracks)
-        if kept >= self.settings.max_tracks and not self.settings.single_target:
-            raise InputError(f"there are already max_tracks ({self.settings.max_tracks}) tracks")
-        track = Track(moments, Detection(checked, 1.0))
-        track.id = self._ids.new() if name is None else name if namesakes else self._ids.claim(name)
-        for other in replaced:
-            other.dismissed = True
-        self._tracks.append(track)
-        track.enter(Phase.TRACKING, Reason.STARTED)
-        self._choose(track)
-        self._take_hold(track, moments)
+        settings = self.settings
+        if sum(bool(t.visual) for t in kept) >= settings.max_tracks and not settings.single_target:
+            raise InputError(f"there are already max_tracks ({settings.max_tracks}) tracks")
+        first = Measurement(Detection(checked, 1.0), FILTER_ERROR, Source.USER)
+        track = Track([then], first, embed(then.frame, [checked])[0])
+        track.id = self._ids.new() if name is None else name if is_known else self._ids.claim(name)
+        track.phase, track.reason, self._tracks = Phase.TRACKING, Reason.STARTED, [*kept, track]
+        self._choose(track, frames)
         return track.id
 
     def select(self, name: TrackId) -> None:
         """The track is held as a user's box is. With `single_target`, it is the one from now on."""
-        self._choose(self._named(name))
+        if not (track := self._named(name)).chosen:
+            assert self._now
+            self._choose(track, [self._now])
+        self._choose(track, [])
 
     def stop(self, name: TrackId) -> None:
-        self._named(name).dismissed = True
+        self._tracks.remove(self._named(name))
 
     def _named(self, name: TrackId) -> Track:
-        present = {t.id: t for t in self._tracks if t.id is not None and not t.dismissed}
+        present = {track.id: track for track in self._tracks if track.id is not None}
         if as_id(name) not in present:
             raise InputError(f"there is no track {name!r}; the tracks are {list(present)}")
         return present[as_id(name)]
 
-    def _choose(self, track: Track) -> None:
+    def _choose(self, track: Track, frames: Sequence[BufferedFrame]) -> None:
+        """Its filter starts in the first of the frames, and catches up through the others."""
+        self._has_chosen = True
         for other in self._tracks:
-            other.chosen &= not self.settings.single_target
-        track.chosen = self._has_chosen = True
+            if self.settings.single_target and other is not track:
+                other.identity = other.visual = None
+        if frames:
+            chosen.begin(track, frames, build_tracker(self.settings))
 
-    def _is_unaided(self, now: BufferedFrame) -> bool:
-        return now.seconds - self._answered_at > self.settings.buffer_time + now.elapsed
+    def _evidence(self, track: Track, now: BufferedFrame) -> Evidence:
+        box, settings, visual = track.box, self.settings, track.visual
+        is_silent = now.seconds - self._answered_at > settings.buffer_time + now.elapsed
+        detected = track.detected_at == self._answered_at and not (is_silent or track.chosen)
+        if detected or track.held:
+            track.seen_at = now.seconds
+        threshold = self._model.threshold(settings.confirm_time)
+        # One box alone never makes a track, unless the user asks for no wait at all.
+        has_persisted = track.detected_at > track.born_at or not threshold
+        has_proved = track.score >= threshold and track.travel >= settings.confirm_travel
+        response = visual.result.state if visual else TrackState.TRACKING
+        return Evidence(
+            confirmed=detected and has_persisted and has_proved,
+            refuted=not track.held and (track.score <= FLOOR or is_silent or track.chosen),
+            in_view=box.clipped(*now.frame.size).area
+            > LEAST_IN_VIEW * box.area * (not (detected or (track.chosen and track.held))),
+            chosen=track.chosen,
+            detected=detected,
+            held=track.held,
+            covered=track.covered,
+            deformed=bool(visual and visual.result.is_deformed),
+            response=response,
+            seconds_undetected=max(self._answered_at - track.detected_at, 0),
+            seconds_unseen=now.seconds - track.seen_at,
+        )
 
-    def _was_detected(self, track: Track, now: BufferedFrame) -> bool:
-        """Whether the frame before had a detection of it."""
-        return track.last_detected == self._answered_at > now.seconds - now.elapsed - 1e-6
-
-    def _due_for_search(self, now: BufferedFrame) -> list[Track]:
-        """Detections alone carry a target between key frames. While they see it clearly, its filter
-        looks only often enough to keep up with its appearance, and not all do so at once."""
-        needy, stale = [], {}
-        for track in self._tracks:
-            if not (hold := track.hold) or now.is_corrupt:
-                continue
-            is_lost = track.phase is Phase.LOST
-            is_alone = self._is_unaided(now) if is_lost else not self._was_detected(track, now)
-            is_plain = not is_lost and track.is_clear and hold.result.state.update
-            if track.chosen or is_alone or (now.is_key and not is_plain):
-                needy.append(track)
-            elif now.is_key and now.seconds - hold.searched_at >= REFRESH_SECONDS:
-                stale[track] = hold.searched_at
-        return needy + sorted(stale, key=stale.__getitem__)[: 2 + len(self._tracks) // 6]
-
-    def _choose_reported(self) -> None:
-        """Users' choices come first, then those that are reported already, then the best scores."""
+    def _choose_reported(self, now: BufferedFrame) -> None:
         settings = self.settings
         confirmed = [track for track in self._tracks if track.phase is not Phase.TENTATIVE]
-        is_open = settings.start_from_detections and not (
-            settings.single_target and self._has_chosen
-        )
-        wanted = [
-            t
-            for t in confirmed
-            if t.chosen
-            or (t.hold and not (settings.single_target and self._has_chosen))
-            or (is_open and t.phase in FOLLOWED)
-        ]
-        wanted.sort(key=lambda track: (not track.chosen, not track.hold, -track.score))
-        reported = wanted[: 1 if settings.single_target else settings.max_tracks]
+        reported = reported_tracks(confirmed, settings, has_chosen=self._has_chosen)
+        is_offered = settings.single_target and settings.start_from_detections
         for track in confirmed:
-            if track.id is None and (
-                track in reported or (settings.single_target and settings.start_from_detections)
-            ):
+            if track.id is None and (is_offered or track in reported):
                 track.id = self._ids.new()
             if track not in reported:
-                track.hold = None
-            elif not track.hold:
-                assert self._now
-                self._take_hold(track, self._timeline.since(track.last_detected) or [self._now])
-
-    def _take_hold(self, track: Track, moments: Sequence[BufferedFrame]) -> None:
-        settings = self.settings if track.chosen else self.settings.for_detected_targets()
-        box: Box = track.box_at(moments[0].seconds) or track.box
-        track.hold = VisualTracker(build_tracker(settings), moments[0], box)
-        track.catch_up(moments)
+                track.identity = track.visual = None
+            elif not track.visual:
+                then = (self._timeline.since(track.detected_at) or [now])[0]
+                box = track.motion.steps[then.seconds].estimate.box
+                tracker = build_tracker(settings.for_detected_targets())
+                track.visual = VisualTracker(tracker, then, box)

@@ -1,70 +1,54 @@
-"""A track's correlation filter, and how far it may be believed where no detection agrees."""
+"""A track's correlation filter: when it last searched, and what it found."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import replace
 
-import numpy as np
-
 from movdet_ros.core.boxes import Box
+from movdet_ros.core.frame import Frame
 from movdet_ros.core.state import TrackerResult, TrackState
-from movdet_ros.motion.plane import carried
 from movdet_ros.tracking.timeline import BufferedFrame
-from movdet_ros.tracking.visual.tracker import Tracker
+from movdet_ros.tracking.visual.tracker import Tracker, touching
 
-# Below this share of its response while the target was detected, a filter may be on the background.
-UNFADED = 0.6
 MOST_RESHAPING = 0.45  # Logarithm of the change in aspect ratio.
+AGREEMENT = 0.5  # IoU.
 
 
 class VisualTracker:
-    """`travel` is how far the filter itself has seen the target go, in box sizes."""
+    """It `holds` its target if the last search gave the track a measurement.
 
-    def __init__(self, tracker: Tracker, moment: BufferedFrame, box: Box) -> None:
-        self.tracker, self.travel, self._displacement = tracker, 0.0, np.zeros(2)
-        self.restart(moment, box)
+    One that `has_agreed` with a later detection has learnt the mover, and not the ground behind it.
+    """
 
-    def restart(self, moment: BufferedFrame, box: Box) -> None:
+    def __init__(self, tracker: Tracker, then: BufferedFrame, box: Box) -> None:
+        self.tracker, self.has_agreed = tracker, False
+        self.restart(then, box)
+
+    def restart(self, then: BufferedFrame, box: Box) -> None:
         """Learns the target afresh."""
-        self.tracker.start(moment.frame, box)
-        self.result = TrackerResult(box, TrackState.TRACKING, 1.0)
-        self.searched: BufferedFrame | None = None
-        self.searched_at = -math.inf
-        self._if_still = self._learnt_at = box
-        self.detected_response, self.restarted_at = 0.0, moment.seconds
+        box = touching(box, then.frame)
+        self.tracker.start(then.frame, box)
+        self.result, self.holds = TrackerResult(box, TrackState.TRACKING, 1.0), False
+        self.searched_at = self.judged_at = then.seconds
+        self._first_box = box
+        self._unlearnt: Frame | None = None
 
-    def carry(self, moment: BufferedFrame) -> None:
-        if moment.camera is not None:
-            self._if_still = carried(self._if_still, moment.camera)
+    def search(
+        self, now: BufferedFrame, expected: Box, *, widen: bool = False, refine: bool = True
+    ) -> TrackerResult:
+        self.result = self.tracker.look(now.frame, expected, widen=widen, refine=refine)
+        self._unlearnt, self.searched_at = now.frame, now.seconds
+        return self.result
 
-    def search(self, moment: BufferedFrame, expected: Box, *, widen: bool) -> None:
-        self.result = self.tracker.look(moment.frame, expected, widen=widen)
-        self.searched, self.searched_at = moment, moment.seconds
-        if self.result.state.flag:
-            self._displacement += (
-                np.subtract(self.result.box.centre, self._if_still.centre) / expected.side
-            )
-            self.travel = max(self.travel, math.hypot(*self._displacement))
-        self._if_still = self.result.box
-
-    def note_detection(self) -> None:
-        rate = 0.5 if self.detected_response else 1
-        self.detected_response += rate * (min(self.result.response, 0.8) - self.detected_response)
-
-    @property
-    def is_as_when_detected(self) -> bool:
-        """False too for a filter that has never agreed with a detection."""
-        return self.result.response >= UNFADED * self.detected_response > 0
-
-    def fits(self, box: Box) -> bool:
-        """Whether the filter still finds the target, in about the shape in which it learnt it."""
-        reshaping = box.w / box.h * self._learnt_at.h / self._learnt_at.w
-        is_on_it = self.result.state.update and self.result.box.iou(box) > 0.5
+    def agrees_with(self, box: Box) -> bool:
+        """Whether the filter found this box, in about the shape in which it learnt it."""
+        reshaping = box.w / box.h * self._first_box.h / self._first_box.w
+        is_on_it = self.result.state.update and self.result.box.iou(box) > AGREEMENT
         return is_on_it and abs(math.log(reshaping)) < MOST_RESHAPING
 
     def learn(self, box: Box, state: TrackState) -> None:
         """From the frame that was last searched, once."""
-        if self.searched:
-            self.tracker.accept(self.searched.frame, replace(self.result, box=box, state=state))
-        self.searched = None
+        if self._unlearnt:
+            self.tracker.accept(self._unlearnt, replace(self.result, box=box, state=state))
+        self._unlearnt = None

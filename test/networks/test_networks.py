@@ -18,7 +18,7 @@ from movdet_ros.networks.backbones import BUILDERS, TorchBackbone, load_backbone
 from movdet_ros.networks.compute import ComputeSettings
 from movdet_ros.networks.device import Placement, choose_placement
 from movdet_ros.networks.weights import load_weights
-from movdet_ros.tracking import manager
+from movdet_ros.tracking import chosen, manager
 from movdet_ros.tracking.manager_settings import ManagerSettings
 
 LAYERS = ("layer1", "layer2", "layer3")
@@ -136,7 +136,7 @@ def test_all_tracks_share_one_batch_and_end_where_they_would_alone(monkeypatch, 
         tracks.train()
         batches.clear()
         tracks.advance(motion_of(frame_with(*bodies(1)), 0.03))
-        return np.array([report.box for report in tracks.conclude(None).tracks])
+        return np.array([report.box for report in tracks.conclude().tracks])
 
     def counted(backbone, images, layers):
         batches.append(len(images))
@@ -146,7 +146,7 @@ def test_all_tracks_share_one_batch_and_end_where_they_would_alone(monkeypatch, 
     monkeypatch.setattr(TorchBackbone, "__call__", counted)
     together = second_frame()
     assert batches == [3 * windows]
-    monkeypatch.setattr(manager, "compute_together", lambda *_: None)
+    monkeypatch.setattr(chosen, "compute_together", lambda *_: None)
     assert second_frame() == pytest.approx(together, abs=0.01) and batches == [windows] * 3
     assert together == pytest.approx(np.array(bodies(1)), abs=2.5)
 

@@ -1,39 +1,55 @@
 import numpy as np
+from footage import ground
 
-from movdet_ros import Box
-from movdet_ros.tracking.association import Expectation, associate
-from movdet_ros.tracking.kalman import Estimate
+from movdet_ros import Box, Detection
+from movdet_ros.core.frame import Frame
+from movdet_ros.tracking.association import are_covered, associate
+from movdet_ros.tracking.life_cycle import Phase
+from movdet_ros.tracking.measurement import Measurement, Source
+from movdet_ros.tracking.timeline import BufferedFrame
+from movdet_ros.tracking.track import Track
 
-RED, BLUE = np.eye(2)
-HERE = Box(100, 100, 20, 50)
-
-
-def expecting(box, colours=RED, rank=0, least=0.0, error=0.06):
-    return Expectation((Estimate.at(box, error),) * 2, colours, rank, least)
-
-
-def pairs(expected, boxes, colours):
-    found, _ = associate(expected, boxes, np.array(colours), (320, 240))
-    return {row: pairing.detection for row, pairing in found.items()}
+NOW = BufferedFrame(Frame(ground()), 0.0, 0.0, np.eye(3), True, False)
+RED, BLUE = np.eye(2, dtype=np.float32)
+HERE = Box(100, 100, 30, 60)
 
 
-def test_place_decides_and_a_far_box_is_a_newcomer():
-    assert pairs([expecting(HERE)], [HERE.shifted(90, 0), HERE.shifted(3, 0)], [RED, RED]) == {0: 1}
-    assert pairs([expecting(HERE)], [HERE.shifted(90, 0)], [RED]) == {}
+def measured(box, log_odds=1.0):
+    return Measurement(Detection(box, 0.6), 0.05, Source.CANDIDATE, log_odds)
 
 
-def test_colours_decide_where_places_are_vague():
-    expected = [expecting(HERE, RED, error=0.4), expecting(HERE.shifted(8, 0), BLUE, error=0.4)]
-    assert pairs(expected, [HERE, HERE.shifted(8, 0)], [BLUE, RED]) == {0: 1, 1: 0}
+def track(box, view=RED, phase=Phase.TRACKING):
+    made = Track([NOW], measured(box), view)
+    made.phase = phase
+    return made
 
 
-def test_a_lost_track_chooses_last_and_needs_its_own_colours():
-    lost = expecting(HERE, rank=1, least=0.8)
-    assert pairs([lost, expecting(HERE.shifted(4, 0))], [HERE], [RED]) == {1: 0}
-    assert pairs([lost], [HERE], [BLUE]) == {}
+def paired(tracks, found, views):
+    pairs = associate(tracks, found, np.array(views), NOW)
+    return [pairs.get(each) for each in tracks]
 
 
-def test_a_piece_of_a_detected_track_is_no_newcomer():
-    followed, piece = expecting(HERE), Box(102, 130, 10, 15)
-    boxes = [HERE, piece, HERE.shifted(90, 0)]
-    assert associate([followed], boxes, np.array([RED] * 3), (320, 240))[1] == [2]
+def test_appearance_decides_where_place_cannot():
+    tracks = [track(HERE, RED), track(HERE.shifted(4, 0), BLUE)]
+    found = [measured(HERE.shifted(1, 0)), measured(HERE.shifted(3, 0))]
+    assert paired(tracks, found, [BLUE, RED]) == [1, 0]
+
+
+def test_a_far_box_is_a_newcomer_however_alike():
+    assert paired([track(HERE)], [measured(HERE.shifted(120, 0))], [RED]) == [None]
+
+
+def test_a_lost_track_takes_only_a_strong_box_that_looks_like_it():
+    for log_odds, view, wanted in ((1, RED, 0), (1, BLUE, None), (-1, RED, None)):
+        assert paired([track(HERE, phase=Phase.LOST)], [measured(HERE, log_odds)], [view]) == [
+            wanted
+        ]
+
+
+def test_confirmed_tracks_choose_before_tentative_ones():
+    tracks = [track(HERE, phase=Phase.TENTATIVE), track(HERE.shifted(4, 0))]
+    assert paired(tracks, [measured(HERE)], [RED]) == [None, 0]
+
+
+def test_the_one_that_reaches_lower_is_in_front():
+    assert are_covered([track(HERE), track(HERE.shifted(5, 15))]) == [True, False]

@@ -10,6 +10,8 @@ from movdet_ros import Box, Detection
 from movdet_ros.core.errors import InputError
 from movdet_ros.tracking.manager import TrackManager
 from movdet_ros.tracking.manager_settings import ManagerSettings
+from movdet_ros.tracking.measurement import Source
+from movdet_ros.tracking.score import ScoreModel
 from movdet_ros.tracking.visual_tracker import VisualTracker
 
 
@@ -18,22 +20,28 @@ def manager(**values):
 
 
 def found(*boxes):
-    return [Detection(box, 0.9) for box in boxes if box]
+    """With scores as the detector gives them to a plain mover: about 0.6, and never steady."""
+    return [Detection(box, 0.6 + 0.15 * math.sin(box.x + box.y)) for box in boxes if box]
 
 
-def play(tracks, count, bodies, detections=None, start=0):
-    """Followed tracks per frame. By default, every body is detected."""
+def scored(score):
+    return lambda *boxes: [Detection(box, score) for box in boxes]
+
+
+def play(tracks, count, bodies, detections=None, start=0, as_found=found, source=Source.CANDIDATE):
+    """Followed tracks per frame. By default, every body is detected on every key frame."""
     frames = []
     for index in range(start, start + count):
         boxes = bodies(index)
         motion = motion_of(frame_with(*boxes), index / RATE)
-        frames.append(tracks.step(motion, found(*(detections or bodies)(index))).tracks)
+        seen = as_found(*(detections or bodies)(index)) if motion.is_key else None
+        frames.append(tracks.step(motion, seen, source).tracks)
     return frames
 
 
 def test_a_track_needs_motion_that_persists():
     assert not any(play(manager(), 20, lambda i: [walk(0)]))
-    assert not any(play(manager(), 20, lambda i: [walk(i)], lambda i: [walk(i)] * (i % 8 < 2)))
+    assert not any(play(manager(), 20, lambda i: [walk(i)], lambda i: [walk(i)] * (i % 15 == 0)))
     frames = play(manager(), 10, lambda i: [walk(i)])
     assert not frames[2] and [track.id for track in frames[-1]] == [1]
 
@@ -45,11 +53,46 @@ def test_detections_refine_a_box_that_began_too_small():
     assert [track.id for track in frames[-1]] == [1] and frames[-1][0].box.iou(walk(39)) > 0.85
 
 
-def test_a_target_that_stops_is_kept_for_the_hold_time():
+def test_weak_detections_add_up_and_the_weakest_never_do():
+    neutral, delays = ScoreModel.fitted().neutral, []
+    for score in (0.8, neutral + 0.1, neutral - 0.05):
+        frames = play(manager(), 60, lambda i: [walk(i)], as_found=scored(score))
+        delays.append([*map(bool, frames), True].index(True))
+    assert delays[0] < delays[1] < delays[2] == 60
+
+
+@pytest.mark.parametrize("score", [0.001, 0.2, 1.0])
+def test_another_detectors_boxes_count_whatever_their_scores(score):
+    frames = play(manager(), 12, lambda i: [walk(i)], None, 0, scored(score), Source.EXTERNAL)
+    assert [(track.id, track.score) for track in frames[-1]] == [(1, score)]
+
+
+@pytest.mark.parametrize("score", [0.45, 0.8])
+def test_a_target_that_stops_is_held_for_the_hold_time_and_stands(score):
     frames = play(
-        manager(hold_time=1.0), 80, lambda i: [walk(min(i, 30))], lambda i: [walk(i)] * (i <= 30)
+        manager(hold_time=2.0),
+        120,
+        lambda i: [walk(min(i, 45))],
+        lambda i: [walk(i)] * (i <= 45),
+        as_found=scored(score),
     )
-    assert frames[58][0].box.iou(walk(30)) > 0.7 and not frames[-1]
+    assert all(frames[45:104]) and not frames[-1]
+    assert frames[40][0].moving and not frames[100][0].moving
+    assert frames[100][0].box.iou(walk(45)) > 0.7 and frames[100][0].confidence > 0.9
+
+
+def test_a_fast_mover_that_turns_keeps_its_track():
+    def at(index):
+        return Box(145 + 110 * math.cos(index / 9), 95 + 70 * math.sin(index / 9), 30, 50)
+
+    def with_flow(index):
+        velocity = RATE * np.subtract(at(index).centre, at(index - 1).centre)
+        return [Detection(at(index), 0.6, velocity=tuple(velocity))] if index % 3 == 0 else None
+
+    tracks = manager()
+    frames = [tracks.step(motion_of(frame_with(at(i)), i / RATE), with_flow(i)) for i in range(90)]
+    assert {tuple(t.id for t in result.tracks) for result in frames[12:]} == {(1,)}
+    assert min(frames[i].tracks[0].box.iou(at(i)) for i in range(12, 90)) > 0.4
 
 
 def test_a_track_ends_when_its_target_leaves_or_vanishes():
@@ -245,7 +288,9 @@ def test_a_target_that_was_seen_only_in_part_keeps_its_id():
     assert frames[-1][0].box.iou(walk(54)) > 0.7
 
 
-def test_a_clearly_detected_target_is_searched_seldom_and_a_missed_one_always(monkeypatch):
+def test_a_clearly_detected_target_is_searched_seldom_and_a_missed_one_on_each_key_frame(
+    monkeypatch,
+):
     searches, search = [], VisualTracker.search
     monkeypatch.setattr(
         VisualTracker, "search", lambda *given, **more: searches.append(1) or search(*given, **more)
@@ -254,7 +299,7 @@ def test_a_clearly_detected_target_is_searched_seldom_and_a_missed_one_always(mo
     assert 2 <= len(searches) <= 5
     searches.clear()
     assert all(play(tracks, 10, lambda i: [walk(45)], lambda i: [], start=45))
-    assert len(searches) == 9
+    assert len(searches) == 4
 
 
 def test_putting_off_the_filters_training_changes_no_result():
@@ -263,6 +308,7 @@ def test_putting_off_the_filters_training_changes_no_result():
         motion = motion_of(frame_with(walk(index)), index / RATE)
         detections = found(walk(index)) if index < 15 else []
         lazy.advance(motion)
-        tracks = lazy.conclude(detections).tracks
+        lazy.observe(detections, index / RATE)
+        tracks = lazy.conclude().tracks
         assert tracks == prompt.step(motion, detections).tracks
     assert len(tracks) == 1 and tracks[0].response < 1

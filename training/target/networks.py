@@ -6,12 +6,12 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from movdet_ros.features.crops import KEY_CHANNELS, SEARCH_CELLS, TEMPLATE_CELLS
+from movdet_ros.features.crops import EMBEDDING_SIZE, KEY_CHANNELS, SEARCH_CELLS, TEMPLATE_CELLS
 from movdet_ros.networks.architectures import IMAGENET_MEAN, IMAGENET_STD
 from movdet_ros.networks.mobilenet import mobilenet_stages
 
 Tensor = torch.Tensor
-STRIPES, EMBEDDING_SIZE = 4, 96
+STRIPES = 4
 
 
 def _layer(inputs: int, outputs: int, side: int = 3, stride: int = 1) -> nn.Sequential:

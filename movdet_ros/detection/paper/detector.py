@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -49,7 +50,12 @@ class PaperDetector(Detector):
         frame = observation.frame
         earlier, later = self._last, self.features(frame)
         self._last = later
-        return lambda: self.locate(frame, earlier, later) if earlier else Analysis([])
+
+        def analysis() -> Analysis:
+            found = self.locate(frame, earlier, later) if earlier else Analysis([])
+            return replace(found, candidates=found.detections)
+
+        return analysis
 
     def _compare(self, previous: Frame, current: Frame) -> Analysis:
         return self.locate(current, self.features(previous), self.features(current))

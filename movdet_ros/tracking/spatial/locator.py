@@ -31,8 +31,8 @@ CUT_ERROR = 0.25  # Further bias, on an axis where the frame's edge cuts the box
 # standard deviation of that guess.
 BEHIND, BEHIND_ERROR = 0.3, 0.35
 LASTING_ERROR = 0.025  # The depth camera's bias, as a share of the distance.
-# Seconds for which a position outlives its depth, for a track that is in view.
-BLIND_SECONDS = 1.0
+# Seconds for which a position outlives its depth, for a track in view and for a lost one.
+BLIND_SECONDS, HIDDEN_SECONDS = 1.0, 5.0
 OUTLIER = 30.0  # A position's squared Mahalanobis distance from its prediction.
 MOST_OUTLIERS = 3  # After so many in a row, the filter starts over.
 SIZE_RATE = 0.25
@@ -112,7 +112,8 @@ class Locator:
                     mover = self._movers[track.id] = self._measured(
                         mover, track, motion, ray, found, sides
                     )
-        if mover and track.state.flag and seen.seconds - mover.measured_at > BLIND_SECONDS:
+        patience = BLIND_SECONDS if track.state.flag else HIDDEN_SECONDS
+        if mover and seen.seconds - mover.measured_at > patience:
             del self._movers[track.id]
             mover = None
         if not mover:

@@ -99,19 +99,3 @@ def measure_shift(
         for pixels, depth in zip((places, before), depths, strict=True)
     )
     return present, earlier
-
-
-def measure_travel(motion: EgoMotion, box: Box) -> float:
-    """How far the target has surely moved in the world since the last key frame, in its sizes."""
-    seen, rigid = motion.now.observation, motion.step and motion.step.rigid
-    if not rigid or seen.depth is None or seen.camera is None:
-        return 0.0
-    found = measure_range(seen.depth, box, seen.frame.size, None, is_clear=True)
-    if not (found and (points := measure_shift(motion, box, found.distance))):
-        return 0.0
-    shifts = points[0] @ rigid.transform[:3, :3].T + rigid.transform[:3, 3] - points[1]
-    shift, doubt = median_and_error(shifts)
-    across = FLOW_ERROR / motion.now.guessed_focal
-    doubt += found.distance * np.array([across, across, RANGE_STEP_ERROR])
-    size = box.side * found.distance / seen.camera.matrix[0, 0]
-    return float(np.linalg.norm(np.maximum(abs(shift) - doubt, 0)) / size)
