@@ -134,10 +134,10 @@ class Rig:
             kind, topic, lambda m: self.heard[topic].append(m), 1000
         )
 
-    def publisher(self, kind, topic, subscribers=1, reliable=True):
+    def publisher(self, kind, topic, subscribers=1, reliable=True, depth=10):
         policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
         publisher = self.node.create_publisher(
-            kind, topic, QoSProfile(depth=10, reliability=policy)
+            kind, topic, QoSProfile(depth=depth, reliability=policy)
         )
         wait_until(
             lambda: publisher.get_subscription_count() >= subscribers, f"a subscriber of {topic}"

@@ -63,13 +63,14 @@ def box_of(detection: Detection2D) -> Box:
     )
 
 
+def detection_of(item: Detection2D) -> Detection | None:
+    """From any detector: None for a box that is not finite. One without a score counts as sure."""
+    box = box_of(item)
+    guesses = [(result.hypothesis.score, result.hypothesis.class_id) for result in item.results]
+    score, class_id = max(guesses, default=(1.0, ""))
+    is_finite = all(map(math.isfinite, (*box, score)))
+    return Detection(box, min(max(score, 0.0), 1.0), class_id or MOVING) if is_finite else None
+
+
 def detections_of(message: Detection2DArray) -> list[Detection]:
-    """From any detector: non-finite boxes are left out, and one without a score counts as sure."""
-    found = []
-    for item in message.detections:
-        box = box_of(item)
-        guesses = [(result.hypothesis.score, result.hypothesis.class_id) for result in item.results]
-        score, class_id = max(guesses, default=(1.0, ""))
-        if all(map(math.isfinite, (*box, score))):
-            found.append(Detection(box, min(max(score, 0.0), 1.0), class_id or MOVING))
-    return found
+    return list(filter(None, map(detection_of, message.detections)))

@@ -7,6 +7,7 @@ from collections import deque
 from typing import NamedTuple
 
 from movdet_ros.core.boxes import Detection
+from movdet_ros.tracking.measurement import Source
 
 KEPT = 256
 
@@ -14,7 +15,8 @@ KEPT = 256
 class Delivery(NamedTuple):
     stamp: int
     arrived: float
-    detections: list[Detection]
+    detections: list[Detection] | None  # None if the detector did not measure this frame.
+    source: Source
 
 
 class Unanswered(NamedTuple):
@@ -35,9 +37,9 @@ class DetectionInbox:
         self._deliveries: deque[Delivery] = deque(maxlen=KEPT)
         self._unanswered: deque[Unanswered] = deque(maxlen=KEPT)
 
-    def deliver(self, stamp: int, detections: list[Detection]) -> None:
+    def deliver(self, stamp: int, detections: list[Detection] | None, source: Source) -> None:
         self._asked = None
-        self._deliveries.append(Delivery(stamp, time.monotonic(), detections))
+        self._deliveries.append(Delivery(stamp, time.monotonic(), detections, source))
 
     def silence(self) -> float:
         """Seconds for which frames have been coming and no detections have."""
@@ -57,7 +59,7 @@ class DetectionInbox:
     def restart(self) -> None:
         self._unanswered.clear()
 
-    def take_late(self, next_stamp: int) -> list[tuple[float, list[Detection]]]:
+    def take_late(self, next_stamp: int) -> list[tuple[float, Delivery]]:
         """Detections of frames that went without, each with its frame's time."""
         late = []
         for delivery in [d for d in self._deliveries if d.stamp != next_stamp]:
@@ -65,10 +67,10 @@ class DetectionInbox:
                 self._unanswered.remove(frame)
                 self._deliveries.remove(delivery)
                 self.delay = delivery.arrived - frame.arrived
-                late.append((frame.seconds, delivery.detections))
+                late.append((frame.seconds, delivery))
         return late
 
-    def take_own(self, frame: Unanswered, patience: float) -> list[Detection] | None:
+    def take_own(self, frame: Unanswered, patience: float) -> Delivery | None:
         """This frame's detections. Also drops those for which no frame will come."""
         own, kept = None, []
         for delivery in self._deliveries:
@@ -76,7 +78,7 @@ class DetectionInbox:
                 delivery.stamp >= frame.stamp and time.monotonic() - delivery.arrived < patience
             )
             if delivery.stamp == frame.stamp and own is None:
-                own, self.delay = delivery.detections, delivery.arrived - frame.arrived
+                own, self.delay = delivery, delivery.arrived - frame.arrived
             elif is_early or self._waiting_for(delivery):
                 kept.append(delivery)
             else:

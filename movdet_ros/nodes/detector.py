@@ -9,6 +9,7 @@ from vision_msgs.msg import Detection2DArray
 
 from movdet_ros.detection.base import Detector
 from movdet_ros.detection.factory import build_detector
+from movdet_ros.nodes.candidates import candidates_message, candidates_topic
 from movdet_ros.nodes.conversions import MESSAGES, image_message
 from movdet_ros.nodes.image_node import OUTPUT_DEPTH
 from movdet_ros.nodes.images import ImageMessage
@@ -21,6 +22,9 @@ class DetectorNode(ObservingNode[DetectorNodeSettings]):
     def __init__(self, **options: Any) -> None:
         super().__init__("detector", DetectorNodeSettings(), **options)
         self._detector: Detector | None = None
+        self._candidates = self.create_publisher(
+            Detection2DArray, candidates_topic(self), OUTPUT_DEPTH
+        )
         self._detections = self.create_publisher(Detection2DArray, "detections", OUTPUT_DEPTH)
         self._maps = self.create_publisher(Image, "debug_maps", 2)
 
@@ -51,6 +55,7 @@ class DetectorNode(ObservingNode[DetectorNodeSettings]):
         if restarted:
             detector.reset()
         analysis = detector.analyse(observation)
+        self._candidates.publish(candidates_message(picture.header, analysis.candidates))
         self._detections.publish(MESSAGES.detections(picture.header, analysis.detections))
         if self._maps.get_subscription_count():
             self._maps.publish(

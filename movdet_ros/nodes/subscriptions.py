@@ -24,10 +24,11 @@ class MatchedSubscription:
     def __init__(
         self,
         node: Node,
-        callback: Callable[[Any], None],
+        callback: Callable[[Any], object],
         on_lost: Callable[[Any], None] | None = None,
+        depth: int = DEPTH,
     ) -> None:
-        self._node, self._callback = node, callback
+        self._node, self._callback, self._depth = node, callback, depth
         self._events = SubscriptionEventCallbacks(message_lost=on_lost)
         self._subscription: Any = None
         self._current: tuple[Any, str, ReliabilityPolicy] | None = None
@@ -45,7 +46,7 @@ class MatchedSubscription:
         )
         if wanted != self._current:
             self.close()
-            qos = QoSProfile(depth=DEPTH, reliability=wanted[2])
+            qos = QoSProfile(depth=self._depth, reliability=wanted[2])
             self._subscription = self._node.create_subscription(
                 kind, topic, self._callback, qos, event_callbacks=self._events
             )

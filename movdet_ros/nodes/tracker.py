@@ -5,30 +5,30 @@ from __future__ import annotations
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from sensor_msgs.msg import PointCloud2
-from std_msgs.msg import Header, String
-from std_srvs.srv import Trigger
-from vision_msgs.msg import Detection2D, Detection2DArray, Detection3DArray
+from std_msgs.msg import Header
+from vision_msgs.msg import Detection2DArray, Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
-from movdet_ros.core.errors import InputError
+from movdet_ros.core.boxes import Detection
 from movdet_ros.core.reports import PipelineResult, TrackReport
 from movdet_ros.core.stamps import stamp_of
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
-from movdet_ros.nodes.conversions import MESSAGES, box_of, detections_of
+from movdet_ros.nodes.candidates import candidates_of, candidates_topic
+from movdet_ros.nodes.conversions import MESSAGES, detections_of
 from movdet_ros.nodes.detection_inbox import KEPT, DetectionInbox, Unanswered
 from movdet_ros.nodes.image_node import OUTPUT_DEPTH
 from movdet_ros.nodes.images import ImageMessage
 from movdet_ros.nodes.markers import Markers
 from movdet_ros.nodes.observing_node import ObservingNode
-from movdet_ros.nodes.subscriptions import MatchedSubscription
+from movdet_ros.nodes.requests import Requests
+from movdet_ros.nodes.subscriptions import MatchedSubscription, publishers_of
 from movdet_ros.parameters.node_settings import TrackerNodeSettings
 from movdet_ros.tracking.manager import TrackManager
+from movdet_ros.tracking.measurement import Source
 from movdet_ros.tracking.warm_up import warm_up_tracking
 
 
@@ -42,28 +42,18 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
         self._device = "cpu"
         self._reported: list[TrackReport] = []
         self._positions = "none"
-        self._user_boxes: deque[Detection2D] = deque(maxlen=KEPT)
         self._detections = MatchedSubscription(self, self._on_detections)
-        self._boxes = MatchedSubscription(self, lambda box: self._user_boxes.append(box))
-        self._commands = {
-            topic: MatchedSubscription(self, partial(self._on_command, topic, action))
-            for topic, action in (
-                ("select_track", self._manager.select),
-                ("stop_track", self._manager.stop),
-            )
-        }
+        self._candidates = MatchedSubscription(self, self._on_candidates)
+        self._requests = Requests(self)
         self._tracks_output = self.create_publisher(Detection2DArray, "tracks", OUTPUT_DEPTH)
         self._status_output = self.create_publisher(DiagnosticArray, "track_status", OUTPUT_DEPTH)
         self._3d_output = self.create_publisher(Detection3DArray, "tracks_3d", OUTPUT_DEPTH)
         self._obstacle_output = self.create_publisher(PointCloud2, "obstacles", OUTPUT_DEPTH)
         self._marker_output = self.create_publisher(MarkerArray, "markers", OUTPUT_DEPTH)
-        self.create_service(Trigger, "~/reset", self._on_reset)
 
     def prepare(self, settings: TrackerNodeSettings) -> None:
         warm_up_tracking(settings)
         self._device = settings.placement()
-        with self._manager_lock:
-            self._manager.settings = settings
 
     def start(self) -> None:
         self._manager.reset()
@@ -74,37 +64,54 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
         super().start()
 
     def stop(self) -> None:
-        for source in (self._detections, self._boxes, *self._commands.values()):
-            source.close()
         super().stop()
+        for source in (self._detections, self._candidates, self._requests):
+            source.close()
 
     def poll(self) -> None:
-        self._detections.follow(Detection2DArray, "detections")
-        self._boxes.follow(Detection2D, "start_track")
-        for topic, subscription in self._commands.items():
-            subscription.follow(String, topic)
+        """Where only our own detector publishes, its candidates stand in for `detections`."""
+        own, everyone = (
+            len(publishers_of(self, Detection2DArray, topic))
+            for topic in (candidates_topic(self), self.resolve_topic_name("detections"))
+        )
+        if own >= max(everyone, 1):
+            self._detections.close()
+            self._candidates.follow(Detection2DArray, candidates_topic(self))
+        else:
+            self._candidates.close()
+            self._detections.follow(Detection2DArray, "detections")
+        self._requests.poll()
+        if self._manager_lock.acquire(blocking=False):
+            try:
+                self._requests.apply(self._manager, self._times, None)
+            finally:
+                self._manager_lock.release()
         super().poll()
+
+    @property
+    def _has_detector(self) -> bool:
+        return self._detections.has_publisher or self._candidates.has_publisher
 
     def wants_tf(self) -> bool:
         return bool(self.settings.marker_frame)
 
     def is_connected(self) -> bool:
         return super().is_connected() and (
-            self._detections.has_publisher or not self.settings.start_from_detections
+            self._has_detector or not self.settings.start_from_detections
         )
 
     def details(self) -> dict[str, object]:
         return {
             "device": self._device,
-            "detector_connected": int(self._detections.has_publisher),
+            "detector_connected": int(self._has_detector),
             "positions": self._positions,
             "unmatched_detections": self._inbox.unmatched,
         }
 
     def concern(self) -> str:
-        if self.settings.start_from_detections and not self._detections.has_publisher:
+        if self.settings.start_from_detections and not self._has_detector:
             return f"no publisher on {self.resolve_topic_name('detections')}"
-        expects = self.settings.start_from_detections or self._detections.has_publisher
+        expects = self.settings.start_from_detections or self._has_detector
         if expects and (silence := self._inbox.silence()) > self.settings.input_timeout:
             return f"no detections for {silence:.0f} s: is the detector alive?"
         if (
@@ -122,24 +129,21 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
         self.submit(picture, self._track)
 
     def _on_detections(self, message: Detection2DArray) -> None:
+        self._deliver(message.header, detections_of(message), Source.EXTERNAL)
+
+    def _on_candidates(self, message: Detection2DArray) -> None:
+        self._deliver(message.header, candidates_of(message), Source.CANDIDATE)
+
+    def _deliver(self, header: Header, found: list[Detection] | None, source: Source) -> None:
         with self.worker.changed:
-            self._inbox.deliver(stamp_of(message.header), detections_of(message))
+            self._inbox.deliver(stamp_of(header), found, source)
             self.worker.changed.notify_all()
 
-    def _on_command(self, topic: str, action: Callable[[str], None], message: String) -> None:
-        try:
-            with self._manager_lock:
-                action(message.data)
-        except InputError as error:
-            self.get_logger().error(f"{topic}: {error}")
-
-    def _on_reset(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        with self._manager_lock:
-            self._manager.reset()
-        response.success, response.message = True, "all tracks ended"
-        return response
-
     def _track(self, picture: ImageMessage) -> None:
+        with self._manager_lock:
+            self._track_frame(picture)
+
+    def _track_frame(self, picture: ImageMessage) -> None:
         observation, restarted = self.observe(picture)
         patience = self.settings.buffer_time + self.settings.detection_wait
         with self.worker.changed:
@@ -150,29 +154,29 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
             late = self._inbox.take_late(picture.stamp)
         self._ego_motion.settings = self.settings
         motion = self._ego_motion.estimate(observation)
-        with self._manager_lock:
-            if restarted:
-                self._manager.restart()
-            self._start_user_tracks(picture.stamp)
-            for seconds, detections in late:
-                self._inbox.count(used=self._manager.observe(detections, seconds))
-            self._manager.advance(motion)
+        manager = self._manager
+        manager.settings = self.settings
+        if restarted:
+            manager.restart()
+        for seconds, delivery in late:
+            self._inbox.count(used=manager.observe(delivery.detections, seconds, delivery.source))
+        self._requests.apply(manager, self._times, picture.stamp)
+        manager.advance(motion)
         with self.worker.changed:
             self._await_detections(picture)
             own = self._inbox.take_own(
                 Unanswered(picture.stamp, picture.arrived, observation.seconds), patience
             )
-        with self._manager_lock:
-            result = self._manager.conclude(own)
+        if own:
+            manager.observe(own.detections, observation.seconds, own.source)
         self._times.append((picture.stamp, observation.seconds))
-        self._publish(picture.header, result)
-        with self._manager_lock:
-            self._manager.train()
+        self._publish(picture.header, manager.conclude())
+        manager.train()
 
     def _await_detections(self, picture: ImageMessage) -> None:
         """Only for a detector that has been answering in time; a slow one must not delay tracks."""
         wait = self.settings.detection_wait
-        if self._detections.has_publisher and self._inbox.delay <= wait:
+        if self._has_detector and self._inbox.delay <= wait:
             self.worker.changed.wait_for(
                 lambda: (
                     self._inbox.settles(picture.stamp, picture.arrived)
@@ -181,25 +185,6 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
                 ),
                 picture.arrived + wait - time.monotonic(),
             )
-
-    def _start_user_tracks(self, next_stamp: int) -> None:
-        """A box waits until its frame has been tracked. Without a stamp, that is the last frame."""
-        for _ in range(len(self._user_boxes) if self._times else 0):
-            message = self._user_boxes.popleft()
-            stamp = stamp_of(message.header)
-            if stamp == next_stamp != self._times[-1][0]:
-                self._user_boxes.append(message)
-                continue
-            seconds = (
-                min(reversed(self._times), key=lambda entry: abs(entry[0] - stamp))[1]
-                if stamp
-                else None
-            )
-            try:
-                name = self._manager.start(box_of(message), seconds, message.id or None)
-                self.get_logger().info(f"started track {name}")
-            except InputError as error:
-                self.get_logger().error(f"start_track: {error}")
 
     def _publish(self, header: Header, result: PipelineResult) -> None:
         settings, tracks = self.settings, result.reported

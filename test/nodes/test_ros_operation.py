@@ -140,6 +140,18 @@ def test_a_users_box_starts_a_track_and_reset_ends_it(rig):
     assert not rig.ask(frame_with(still)).detections
 
 
+def test_a_burst_of_requests_straight_after_a_reset_is_applied_whole(rig):
+    boxes, still = rig.publisher(Detection2D, "start_track", depth=100), ground()
+    rig.ask(still)
+    found = [Detection(Box(10 + k % 10 * 30, 10 + k // 10 * 40, 20, 20), 1) for k in range(40)]
+    messages = MESSAGES.detections(Header(), found).detections
+    assert rig.call(Trigger, "tracker/reset").success
+    for message in messages:
+        boxes.publish(message)
+    wait_until(lambda: rig.processes[0].log.count("started track") == 40)
+    assert len(rig.ask(still, "track_status").status) == 40
+
+
 def test_the_debug_maps_come_with_a_subscriber(rig):
     subscription = rig.listen(Image, "debug_maps")
     wait_until(lambda: rig.ask(ground()) and rig.heard["debug_maps"])
