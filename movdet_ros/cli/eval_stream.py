@@ -18,7 +18,7 @@ def execute(options: Namespace) -> None:
             sequences,
             settings,
             options.out,
-            Options(options.overlay, options.chosen, options.without),
+            Options(options.overlay, options.chosen, options.without, options.trials),
         )
     )
     print(f"Report: {options.out / 'report.html'}")

@@ -148,6 +148,13 @@ def build_parser() -> Parser:
     tracking.add_argument(
         "--trackers", nargs="+", default=["default", "kcf", "opencv-csrt", "opencv-kcf"]
     )
+    tracking.add_argument(
+        "--nanotrack",
+        nargs=2,
+        type=Path,
+        metavar=("BACKBONE", "HEAD"),
+        help="add this peer, from its ONNX files",
+    )
     tracking.add_argument("--sequences", nargs="+", metavar="NAME", help="default: all")
     detection = add(kinds, "detection", "Best box on a table of frame pairs.", out="out/detection")
     detection.add_argument("table", type=Path, help="as `movdet pairs` writes it")
@@ -165,6 +172,7 @@ def build_parser() -> Parser:
     stream.add_argument(
         "--chosen", action="store_true", help="also follow each target as a user's box"
     )
+    stream.add_argument("--trials", action="store_true", help="also stop and hide the targets")
     stream.add_argument("--overlay", action="store_true", help="also write annotated videos")
     return parser
 

@@ -27,7 +27,7 @@ from movdet_ros.evaluation.mot_sequences import find_mot_sequences
 from movdet_ros.evaluation.report import Section, Table, write_report, write_results
 from movdet_ros.evaluation.stream_peers import CsrtPerTarget, Mog2Chain
 from movdet_ros.evaluation.timing import Stopwatch
-from movdet_ros.evaluation.tracking_runs import make_tracker
+from movdet_ros.evaluation.tracking_runs import Entrant
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
 from movdet_ros.networks.architectures import vgg16_stages
 from movdet_ros.networks.device import choose_placement
@@ -58,7 +58,7 @@ def sizes(job: Job) -> Section:
             image, watch = cv2.resize(small, size), watches[size]
             observation = Observation(Frame(image), seconds)
             with watch("detector"):
-                found = detector.analyse(observation).detections
+                found = detector.analyse(observation).candidates
             with watch("tracking"):
                 manager.step(detector.ego_motion.estimate(observation), found)
             with watch("pipeline"):
@@ -94,14 +94,15 @@ def targets(job: Job) -> Section:
             image, boxes = crowd.render(index)
             with watch("tracking"):
                 motion = ego_motion.estimate(Observation(Frame(image), index / RATE))
-                tracks = manager.step(motion, [Detection(box, 1.0) for box in boxes]).tracks
+                found = [Detection(box, 1.0) for box in boxes] if motion.is_key else None
+                tracks = manager.step(motion, found).tracks
             if index < 6:
                 with watch("peer"):
                     peer.process(image, list(enumerate(boxes)))
         rows.append((str(count), len(tracks), *watch.spread("tracking"), watch.mean("peer")))
     table = Table(("Targets", "Tracks", *SPREAD, "MOG2 + CSRT ms"), rows)
     return Section(
-        "Targets", "Tracking alone at 640x480, given the true boxes as detections.", table
+        "Targets", "Tracking alone at 640x480, given the true boxes on key frames.", table
     )
 
 
@@ -165,7 +166,7 @@ def kcf(job: Job) -> Section:
     frames = list(images)
     pairs = {"kcf": "opencv-kcf", "default": "opencv-csrt"}
     for pair in pairs.items():
-        trackers = {name: make_tracker(name, job.settings.tracker) for name in pair}
+        trackers = {name: Entrant(name, job.settings).make() for name in pair}
         for tracker in trackers.values():
             tracker.init(frames[0], box)
         # In turns, so that a drift in the machine's speed meets both alike.

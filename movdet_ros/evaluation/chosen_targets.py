@@ -27,7 +27,9 @@ class ChosenTargets:
         self._ages: Counter[TrackId] = Counter()
         self._frames: list[tuple[float, str]] = []
 
-    def step(self, motion: EgoMotion, detections: Sequence[Detection], truth: Labelled) -> None:
+    def step(
+        self, motion: EgoMotion, detections: Sequence[Detection] | None, truth: Labelled
+    ) -> None:
         before, self._managers = self._managers, {}
         for name, box in truth:
             self._ages[name] += 1

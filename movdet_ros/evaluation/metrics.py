@@ -45,6 +45,12 @@ class Curves:
         return {"auc": self.auc, f"precision{pixels}": float(self.precision[pixels])}
 
 
+def long_term_f1(found: Sequence[Box | None], truth: Sequence[Box | None]) -> float:
+    """A box is right at an IoU of 0.3, and false where the target is out of sight."""
+    hits = sum(bool(b and t and b.iou(t) >= 0.3) for b, t in zip(found, truth, strict=True))
+    return 2 * hits / sum(map(bool, [*found, *truth]))
+
+
 STATE_COLUMNS = {"wrongly_tracking": "Wrongly tracking", "rightly_tracking": "Rightly tracking"}
 
 

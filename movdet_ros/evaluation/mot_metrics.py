@@ -15,15 +15,11 @@ from movdet_ros.evaluation.mot_sequences import Labelled, MotSequence
 from movdet_ros.tracking.association import assign
 
 MATCH = 0.5
-COUNTS = ["num_detections", "num_objects", "num_predictions"]
 Matching = tuple[list[TrackId], list[TrackId], np.ndarray]  # One frame's ids and overlaps.
 
 
 def score_stream(sequence: MotSequence, frames: list[Labelled]) -> dict[str, float | None]:
-    """A false alarm is a track that never matches anything. None marks what cannot be measured.
-
-    A box that matches nothing and lies more than half inside a region to ignore does not count.
-    """
+    """A false alarm is a track that never matches anything. None marks what cannot be measured."""
     accumulator = motmetrics.MOTAccumulator(auto_id=True)
     identified, anonymous = sequence.has_identities, itertools.count()
     reported: set[TrackId] = set()
@@ -32,13 +28,7 @@ def score_stream(sequence: MotSequence, frames: list[Labelled]) -> dict[str, flo
     delays: dict[TrackId, float] = {}
     matchings: list[Matching] = []
     for number, tracks in enumerate(frames, 1):
-        truth = sequence.truth.get(number, [])
-        boxes = [box for _, box in tracks]
-        overlap = overlaps([box for _, box in truth], boxes)
-        excused = (shares_inside(boxes, sequence.ignored.get(number, [])) > 0.5).any(axis=1)
-        hit = assign(overlap, MATCH).values()
-        kept = [col for col in range(len(tracks)) if col in hit or not excused[col]]
-        overlap, names = overlap[:, kept], [tracks[col][0] for col in kept]
+        truth, (names, overlap) = sequence.truth.get(number, []), _counted(sequence, number, tracks)
         objects = [name if identified else next(anonymous) for name, _ in truth]
         accumulator.update(objects, names, np.where(overlap >= MATCH, 1 - overlap, np.nan))
         matchings.append((objects, names, overlap))
@@ -50,13 +40,15 @@ def score_stream(sequence: MotSequence, frames: list[Labelled]) -> dict[str, flo
             delays.setdefault(
                 objects[row], (number - entered[objects[row]]) / sequence.footage.rate
             )
-    wanted = COUNTS + ["idf1", "num_switches"] * identified
-    totals = motmetrics.metrics.create().compute(
-        accumulator, metrics=wanted, return_dataframe=False
+    totals = (
+        motmetrics.metrics.create().compute(
+            accumulator, metrics=["idf1", "num_switches"], return_dataframe=False
+        )
+        if identified
+        else {}
     )
-    hits, objects_seen, predictions = (float(totals[name]) for name in COUNTS)
     return {
-        "f1": 2 * hits / (objects_seen + predictions) if sequence.truth else None,
+        "f1": f1_score(sequence, frames) if sequence.truth else None,
         "idf1": float(totals["idf1"]) if identified else None,
         "hota": _hota(matchings) if identified else None,
         "switches": int(totals["num_switches"]) if identified else None,
@@ -67,6 +59,27 @@ def score_stream(sequence: MotSequence, frames: list[Labelled]) -> dict[str, flo
         "frames_with_a_track": sum(map(bool, frames)) / len(frames),
         "median_delay": statistics.median(delays.values()) if identified and delays else None,
     }
+
+
+def f1_score(sequence: MotSequence, frames: list[Labelled]) -> float:
+    hits = boxes = 0
+    for number, tracks in enumerate(frames, 1):
+        overlap = _counted(sequence, number, tracks)[1]
+        hits, boxes = hits + len(assign(overlap, MATCH)), boxes + sum(overlap.shape)
+    return 2 * hits / max(boxes, 1)
+
+
+def _counted(
+    sequence: MotSequence, number: int, tracks: Labelled
+) -> tuple[list[TrackId], np.ndarray]:
+    """The tracks' ids and their overlaps with the truth. A box that matches nothing and lies more
+    than half inside a region to ignore does not count."""
+    boxes = [box for _, box in tracks]
+    overlap = overlaps([box for _, box in sequence.truth.get(number, [])], boxes)
+    excused = (shares_inside(boxes, sequence.ignored.get(number, [])) > 0.5).any(axis=1)
+    hit = assign(overlap, MATCH).values()
+    kept = [col for col in range(len(tracks)) if col in hit or not excused[col]]
+    return [tracks[col][0] for col in kept], overlap[:, kept]
 
 
 def _hota(frames: list[Matching]) -> float | None:

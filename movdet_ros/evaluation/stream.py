@@ -17,11 +17,12 @@ from movdet_ros.core.reports import TrackReport
 from movdet_ros.evaluation.chosen_targets import ChosenTargets
 from movdet_ros.evaluation.hardware import describe_hardware
 from movdet_ros.evaluation.metrics import STATE_COLUMNS
-from movdet_ros.evaluation.mot_metrics import MATCH, score_stream
+from movdet_ros.evaluation.mot_metrics import MATCH, f1_score, score_stream
 from movdet_ros.evaluation.mot_sequences import Labelled, MotSequence
 from movdet_ros.evaluation.report import Section, Table, write_report, write_results
 from movdet_ros.evaluation.spatial_truth import World, read_poses, read_world, with_depth
 from movdet_ros.evaluation.stream_peers import Mog2Chain
+from movdet_ros.evaluation.trials import trial_scores
 from movdet_ros.outputs.drawing import Mark, Painter
 from movdet_ros.outputs.files import replacing, write_text
 from movdet_ros.outputs.mot_format import mot_lines
@@ -33,6 +34,7 @@ from movdet_ros.tracking.association import assign
 OURS, PEER = "movdet", "MOG2 chain"
 COLUMNS = {
     "f1": "F1",
+    "detections_f1": "F1 of detections",
     "idf1": "IDF1",
     "hota": "HOTA",
     "switches": "Id switches",
@@ -41,6 +43,11 @@ COLUMNS = {
     "median_delay": "Delay (s)",
     "velocity_error": "Velocity error (m/s)",
     "chosen_held": "Chosen: held",
+    "stops": "Stops",
+    "stops_held": "Held",
+    "hidings": "Hidings",
+    "hidings_regained": "Regained",
+    "hidings_strayed": "Strayed",
 } | STATE_COLUMNS
 
 
@@ -50,6 +57,7 @@ class Options(NamedTuple):
     overlay: bool = False
     chosen: bool = False
     without: str | None = None
+    trials: bool = False
 
 
 def evaluate_stream(
@@ -92,6 +100,7 @@ def _run(
         footage = with_depth(footage, sequence.folder, [] if options.without else poses)
     tracks: dict[str, list[Labelled]] = {OURS: [], PEER: []}
     lines, errors = [], []
+    detections: list[Labelled] = []
     with ExitStack() as stack:
         if options.overlay:
             path = stack.enter_context(replacing(out / "overlays" / f"{sequence.name}.mp4"))
@@ -100,6 +109,7 @@ def _run(
             result = pipeline.process(shot.image, shot.seconds, shot.depth, shot.camera, shot.pose)
             truth = sequence.truth.get(shot.number, [])
             tracks[OURS].append([(track.id, track.box) for track in result.tracks])
+            detections.append([(n, found.box) for n, found in enumerate(result.detections)])
             tracks[PEER].append(peer.process(shot.image))
             lines.append(mot_lines(shot.number, result.tracks))
             if world and len(poses) >= shot.number:
@@ -107,7 +117,7 @@ def _run(
                 turn = poses[shot.number - 1][:3, :3] if shot.pose is None else np.eye(3)
                 errors += _velocity_errors(result.tracks, truth, shot.number, world, turn)
             if chosen:
-                chosen.step(pipeline.detector.ego_motion.latest, result.detections, truth)
+                chosen.step(pipeline.detector.ego_motion.latest, pipeline.candidates, truth)
             if options.overlay:
                 marks = list(map(Mark.of, result.tracks))
                 video.add(painter.paint(shot.image, shot.seconds, marks), shot.seconds)
@@ -116,6 +126,10 @@ def _run(
     scores = {name: score_stream(sequence, frames) for name, frames in tracks.items()}
     scores[OURS] |= {"velocity_error": statistics.median(errors)} if errors else {}
     scores[OURS] |= chosen.scores() if chosen else {}
+    scores[OURS] |= {"detections_f1": f1_score(sequence, detections)} if sequence.truth else {}
+    scores[OURS] |= (
+        trial_scores(sequence, settings) if options.trials and sequence.has_identities else {}
+    )
     return scores
 
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from movdet_ros.evaluation.hardware import describe_hardware
-from movdet_ros.evaluation.metrics import STATE_COLUMNS, Curves, state_scores
+from movdet_ros.evaluation.metrics import STATE_COLUMNS, Curves, long_term_f1, state_scores
 from movdet_ros.evaluation.report import (
     PLAIN_TEXT,
     Section,
@@ -21,8 +21,7 @@ from movdet_ros.evaluation.report import (
     write_results,
 )
 from movdet_ros.evaluation.sequences import Sequence
-from movdet_ros.evaluation.tracking_runs import Run, make_tracker, stored_or_new_run
-from movdet_ros.tracking.visual.factory import TrackerSettings
+from movdet_ros.evaluation.tracking_runs import Entrant, Run, stored_or_new_run
 from movdet_ros.tracking.visual.tracker import Tracker
 
 PIXELS = 20
@@ -32,22 +31,21 @@ STATE_SHADES = {"occluded": "orange", "lost": "red"}
 def evaluate_tracking(
     sequences: list[Sequence],
     attributes: dict[str, list[str]],
-    names: list[str],
-    settings: TrackerSettings,
+    entrants: list[Entrant],
     out: Path,
 ) -> Table:
-    for name in names:
-        if isinstance(tracker := make_tracker(name, settings), Tracker):
+    names = [entrant.name for entrant in entrants]
+    for entrant in entrants:
+        if isinstance(tracker := entrant.make(), Tracker):
             tracker.warm_up()
     runs: dict[str, dict[str, Run]] = {name: {} for name in names}
     with tqdm(total=len(names) * sum(len(s.truth) for s in sequences), unit="frame") as bar:
         # Trackers take turns on each sequence, so that a busy machine slows all of them alike.
         for sequence in sequences:
-            for name in names:
-                bar.set_description(f"{name} on {sequence.name}")
-                runs[name][sequence.name] = stored_or_new_run(
-                    name, settings, sequence, out, bar.update
-                )
+            for entrant in entrants:
+                bar.set_description(f"{entrant.name} on {sequence.name}")
+                run = stored_or_new_run(entrant, sequence, out, bar.update)
+                runs[entrant.name][sequence.name] = run
     curves = {
         name: {s.name: Curves.of(runs[name][s.name].boxes, s.truth) for s in sequences}
         for name in names
@@ -63,12 +61,13 @@ def evaluate_tracking(
     write_results(out, trackers=results)
 
     overall = Table(
-        ("Tracker", "AUC", f"P@{PIXELS}", "Frames/s", *STATE_COLUMNS.values()),
+        ("Tracker", "AUC", f"P@{PIXELS}", "F1", "Frames/s", *STATE_COLUMNS.values()),
         [
             (
                 n,
                 r["auc"],
                 r[f"precision{PIXELS}"],
+                r["f1"],
                 r["frames_per_second"],
                 *map(r.get, STATE_COLUMNS),
             )
@@ -114,7 +113,8 @@ def _results(runs: dict[str, Run], curves: dict[str, Curves], tagged: dict[str, 
 
 
 def _states(runs: dict[str, Run], sequences: list[Sequence]) -> dict[str, float | None]:
-    return state_scores(
+    scores = [long_term_f1(runs[s.name].followed(), s.truth) for s in sequences]
+    return {"f1": float(np.mean(scores))} | state_scores(
         (box.iou(true) if box else 0.0, state)
         for sequence in sequences
         for box, state, true in zip(

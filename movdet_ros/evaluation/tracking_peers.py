@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+from typing import Any
+
 import cv2
 import numpy as np
 
 from movdet_ros.core.boxes import Box
-from movdet_ros.core.errors import SettingsError
+from movdet_ros.core.errors import InputError, SettingsError
 
+NANOTRACK = "opencv-nanotrack"
 OPENCV_TRACKERS = {
     "opencv-csrt": "TrackerCSRT_create",
     "opencv-kcf": "TrackerKCF_create",
@@ -16,12 +20,8 @@ OPENCV_TRACKERS = {
 
 
 class OpenCvTracker:
-    def __init__(self, name: str) -> None:
-        if name not in OPENCV_TRACKERS:
-            raise SettingsError(f"unknown peer {name!r}; there are {', '.join(OPENCV_TRACKERS)}")
-        if not hasattr(cv2, OPENCV_TRACKERS[name]):
-            raise SettingsError(f"{name} needs an OpenCV with the contrib modules")
-        self._tracker = getattr(cv2, OPENCV_TRACKERS[name])()
+    def __init__(self, name: str, models: tuple[Path, ...] = ()) -> None:
+        self._tracker = _nanotrack(*models) if models else _classic(name)
         self._started = False
 
     def init(self, image: np.ndarray, box: Box) -> None:
@@ -39,3 +39,27 @@ class OpenCvTracker:
         except cv2.error:
             return None
         return Box(*map(float, box)) if found else None
+
+
+def _classic(name: str) -> Any:
+    if name not in OPENCV_TRACKERS:
+        raise SettingsError(f"unknown peer {name!r}; there are {', '.join(OPENCV_TRACKERS)}")
+    if not hasattr(cv2, OPENCV_TRACKERS[name]):
+        raise SettingsError(f"{name} needs an OpenCV with the contrib modules")
+    return getattr(cv2, OPENCV_TRACKERS[name])()
+
+
+def _nanotrack(backbone: Path, head: Path) -> Any:
+    if not hasattr(cv2, "TrackerNano"):
+        raise SettingsError(f"NanoTrack needs OpenCV 4.7 or later, and this is {cv2.__version__}")
+    models = cv2.TrackerNano.Params()
+    models.backbone, models.neckhead = str(backbone), str(head)
+    try:
+        tracker, blank = cv2.TrackerNano.create(models), np.zeros((64, 64, 3), np.uint8)
+        tracker.init(blank, (16, 16, 32, 32))
+        tracker.update(blank)
+    except cv2.error:
+        raise InputError(
+            f"{backbone} and {head} are not NanoTrack v2's backbone and head"
+        ) from None
+    return tracker
