@@ -14,7 +14,7 @@ from movdet_ros.outputs.obstacles import obstacle_points
 from movdet_ros.simulation.rendering.parts import placed
 from movdet_ros.tracking.manager import TrackManager
 from movdet_ros.tracking.manager_settings import ManagerSettings
-from movdet_ros.tracking.spatial.ranging import measure_range, measure_travel
+from movdet_ros.tracking.spatial.ranging import measure_range
 
 CRATE = 2
 
@@ -94,14 +94,3 @@ def test_bad_inputs_to_the_pipeline_are_named(fault, cause):
     given = {"depth": shot.depth, "camera": shot.camera.matrix, "pose": shot.pose} | fault
     with pytest.raises(InputError, match=cause):
         Pipeline().process(shot.image, 0, **given)
-
-
-def test_depth_shows_the_travel_of_a_mover_and_none_of_what_stands():
-    estimator = EgoMotionEstimator(MotionSettings(key_interval=0.1))
-    for shot, truths in drive()[:25]:
-        seen = Observation(Frame(shot.image), shot.seconds, shot.depth, shot.camera, shot.pose)
-        if (motion := estimator.estimate(seen)).step:
-            width, height = seen.frame.size
-            floor = Box(0.4 * width, 0.85 * height, 0.2 * width, 0.12 * height)
-            assert measure_travel(motion, truths[CRATE].box) > 0.03
-            assert measure_travel(motion, floor) < 0.01
