@@ -5,7 +5,7 @@ SOURCE ?= scene
 export SOURCE
 export HF_HUB_DISABLE_TELEMETRY := 1
 
-.PHONY: setup demo test behaviour accuracy check-install soak train
+.PHONY: setup demo test behaviour accuracy check-install soak train shipped-weights
 
 setup: $(READY)
 	@$(BIN)/movdet weights mobilenet > /dev/null
@@ -41,3 +41,8 @@ soak: setup
 
 train: setup
 	$(BIN)/python -m training
+
+# The recipe of the package's own weights, which this overwrites. The first stage wants a GPU.
+shipped-weights: setup
+	$(BIN)/python -m training --presets default accurate --shards 380 --steps 16000 --until 13000 --batch 64 --ship
+	$(BIN)/python -m training --presets default --shards 55 --steps 400 --batch 32 --rate 0.12 --ship --init movdet_ros/detection/weights.default.safetensors

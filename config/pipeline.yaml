@@ -14,9 +14,11 @@
     ignore_regions: ""
     # Least time between the frames that get the full work. (0 to 2 s)
     key_interval: 0.075
-    # default runs on two cores; accurate costs five times as much; paper is the paper. (one of
-    # default, accurate, paper)
+    # default runs on two cores; accurate wants a GPU; paper is the paper. (one of default,
+    # accurate, paper)
     preset: "default"
+    # A file that `make train` wrote, in place of the preset's own.
+    weights: ""
     # Higher finds fainter motion, and more false alarms. (0 to 1)
     sensitivity: 0.5
     # Smallest target: sqrt(box area / frame area). (0 to 1)
@@ -25,10 +27,12 @@
     max_size: 1.0
     # Most boxes per frame. (1 to 200)
     max_detections: 100
-    # default's working size grows by this while most movers are tiny; 1: never. (1 to 3)
+    # The working size grows by this while most movers are tiny; 1: never. (1 to 3)
     small_mover_zoom: 1.5
     # How long the background model remembers; 0 turns it off. (0 to 3600 s)
     background_memory: 20.0
+    # How far the mask reaches beyond the movers. (0 to 500 px)
+    mask_margin: 0
     # Largest gap between image and depth stamps. (0 to 1 s)
     depth_tolerance: 0.05
     # The images are rectified: use camera_info's P, not K and D.

@@ -79,7 +79,7 @@ class Pipeline:
         found = analysis()
         self.candidates = found.candidates
         self._manager.observe(found.candidates, tick.seconds)
-        return replace(self._manager.conclude(), detections=found.detections)
+        return replace(self._manager.conclude(), detections=found.detections, make_mask=found.mask)
 
     def start_track(self, box: Iterable[float], id: TrackId | None = None) -> TrackId:
         """Follows a box of the last frame, whether or not it moves. Returns the track's id."""

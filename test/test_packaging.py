@@ -50,8 +50,8 @@ def test_the_installed_package_runs_outside_the_checkout_without_ros(tmp_path):
     subprocess.run(pip, check=True, capture_output=True)
     assert (site / "movdet_ros/evaluation/templates/report.html").exists()
     assert (site / "movdet_ros/nodes/node_profile.xml").exists()
-    assert (site / "movdet_ros/detection/weights.safetensors").exists()
-    assert (site / "movdet_ros/detection/weights.int8.onnx").exists()
+    assert (site / "movdet_ros/detection/weights.default.safetensors").exists()
+    assert (site / "movdet_ros/detection/weights.accurate.safetensors").exists()
     assert not (site / "training").exists()
     assert (site / "share/movdet_ros/launch/pipeline.launch.py").exists()
 

@@ -1,4 +1,4 @@
-"""`python -m training`: renders scenes, trains the detector, and writes its weights.
+"""`python -m training`: renders scenes, trains the detector's networks, and writes their weights.
 
 Run it again after a stop, and it goes on from its cache.
 """
@@ -8,71 +8,113 @@ from __future__ import annotations
 import argparse
 import multiprocessing
 import os
+import sys
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import torch
-from safetensors.torch import save
 
-from movdet_ros.detection.network import MotionNetwork
-from movdet_ros.detection.runtime import TRAINED
+from movdet_ros.core.errors import MovdetError
+from movdet_ros.detection.network import SHAPES, MotionNetwork
+from movdet_ros.detection.torch_runtime import trained_network
+from movdet_ros.detection.weights_file import Trained, read_trained, shipped
 from movdet_ros.networks.weights import weights_folder
 from movdet_ros.outputs.files import replacing
 from training.batches import batches
 from training.fit import fit
-from training.quantise import quantise
-from training.shards import EXAMPLES, RECORD, write_shard
+from training.quantise import quantised
+from training.recipe import Recipe, digest
+from training.shards import EXAMPLES, RECORD, VALIDATION, write_shard
 
 # Two cores must finish within two hours. A GPU and the cores beside it can do far more.
-ON_CPU = {"shards": 130, "steps": 10_000, "batch": 12}
-ON_GPU = {"shards": 600, "steps": 38_000, "batch": 64}
-RENDERING_SHARE = 0.8  # Of the steps. The fit starts on the first shard, and the others join it.
+ON_CPU = {"presets": ["default"], "shards": 130, "steps": 10_000, "batch": 12}
+ON_GPU = {"presets": list(SHAPES), "shards": 380, "steps": 16_000, "batch": 64}
+RENDERING_SHARE = 0.9  # Of the steps. The fit starts on the first shard, and the others join it.
 
 
-def arguments() -> argparse.Namespace:
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def arguments(words: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m training", description=__doc__)
     parser.add_argument("--cache", type=Path, default=weights_folder() / "training")
-    parser.add_argument("--out", type=Path, default=TRAINED, help="default: the package's weights")
+    goal = parser.add_mutually_exclusive_group()
+    goal.add_argument("--out", type=Path, default=Path("out/weights"), help="a folder")
+    goal.add_argument("--ship", action="store_true", help="overwrite the package's own weights")
+    parser.add_argument("--presets", nargs="+", choices=SHAPES)
+    parser.add_argument("--init", type=Path, help="weights to start from, for one preset")
     parser.add_argument("--seed", type=int, default=0)
-    megabytes = EXAMPLES * RECORD.itemsize // 10**6
-    parser.add_argument("--shards", type=int, help=f"each of {EXAMPLES} examples, {megabytes} MB")
-    parser.add_argument("--steps", type=int)
-    parser.add_argument("--batch", type=int, help="examples in a step")
+    size = f"each of {EXAMPLES} examples, {EXAMPLES * RECORD.itemsize // 10**6} MB"
+    parser.add_argument("--shards", type=_positive, help=size)
+    parser.add_argument("--steps", type=_positive)
+    parser.add_argument("--batch", type=_positive, help="examples in a step")
+    parser.add_argument("--until", type=_positive, help="end the schedule early, at this step")
+    parser.add_argument("--rate", type=float, default=1.0, help="a share of the learning rates")
     parser.set_defaults(**(ON_GPU if torch.cuda.is_available() else ON_CPU))
-    return parser.parse_args()
+    options = parser.parse_args(words)
+    if options.init and len(options.presets) > 1:
+        parser.error("--init needs --presets with the one preset that its weights are for")
+    if options.seed < 0 or not 0 < options.rate <= 10 or (options.until or 0) > options.steps:
+        parser.error("--seed must be 0 or more, --rate from 0 to 10, and --until at most --steps")
+    return options
 
 
-def export(network: MotionNetwork, path: Path) -> None:
-    halves = {
-        name: (values.half() if values.is_floating_point() else values).cpu().contiguous()
+def _first_network(preset: str, options: argparse.Namespace) -> MotionNetwork:
+    torch.manual_seed(options.seed)
+    if options.init:
+        return trained_network(read_trained(options.init, preset))
+    return MotionNetwork(preset)
+
+
+def _write(network: MotionNetwork, recipe: Recipe, validation: Path, path: Path) -> None:
+    tensors = {
+        name: (values.half() if values.is_floating_point() else values).cpu().contiguous().numpy()
         for name, values in network.state_dict().items()
     }
+    trained = Trained(network.preset, recipe._asdict(), tensors)
+    # Nearly all of `accurate`'s time is its backbone's.
+    if network.preset == "default":
+        trained = trained._replace(quantised=quantised(trained, validation))
     with replacing(path) as scratch:
-        scratch.write_bytes(save(halves))
+        scratch.write_bytes(trained.as_bytes())
     print(f"Wrote {path}")
 
 
-def main() -> None:
-    options = arguments()
-    folder = options.cache / f"seed-{options.seed}"
-    torch.manual_seed(options.seed)
-    network = MotionNetwork()
+def main(words: Sequence[str] | None = None) -> None:
+    options = arguments(words)
+    networks = [_first_network(preset, options) for preset in options.presets]
+    init = options.init and {
+        **read_trained(options.init, options.presets[0]).recipe,
+        "digest": digest(options.init),
+    }
+    sizes = options.shards, options.steps, options.batch, options.until or options.steps
+    recipe = Recipe(options.seed, *sizes, options.rate, init)
+    folder = recipe.folder(options.cache)
+    print(f"{recipe}, with examples in {folder}", flush=True)
     # One process per core, so none of them needs a pool of its own.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     pool = ProcessPoolExecutor(None, multiprocessing.get_context("spawn"), os.nice, (19,))
     try:
-        shards = [
-            pool.submit(write_shard, folder, options.seed, number).result
-            for number in range(options.shards)
-        ]
-        rendering_steps = round(RENDERING_SHARE * options.steps)
-        batch_of = batches(shards, options.batch, options.seed, rendering_steps)
-        fit(network, batch_of, options.steps, folder / "default.checkpoint")
+        validation, *shards = (
+            pool.submit(write_shard, folder, recipe.seed, number).result
+            for number in (VALIDATION, *range(recipe.shards))
+        )
+        batch_of = batches(shards, recipe.batch, recipe.seed, round(RENDERING_SHARE * recipe.steps))
+        checkpoint = recipe.checkpoint(options.cache, options.presets)
+        fit(networks, batch_of, validation, recipe, checkpoint)
     finally:
         pool.shutdown(cancel_futures=True)
-    export(network, options.out)
-    quantise(options.out)
+    for network in networks:
+        own = shipped(network.preset)
+        _write(network, recipe, validation(), own if options.ship else options.out / own.name)
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except MovdetError as error:
+        sys.exit(f"error: {error}")

@@ -90,6 +90,7 @@ def random_shoot(palette: Palette, is_busy: bool, kind: str | None = None) -> Sh
         height = rng.uniform(1.1, 1.9) if chance(0.8) else between(0.2, 1.1)
         yaw = rng.normal(0, 0.15) if chance(0.82) else palette.heading()
         speed = between(0.3, 1.9) if kind == "walk" else between(5 if is_busy else 1, 13)
+        speed = between(12, 33) if kind == "drive" and chance(0.2) else speed
         focal = WIDTH * between(0.5, 1.2 if is_busy else 1.5)
         distance = focal * 1.7 / (rng.uniform(45, 110) if kind == "walk" else rng.uniform(30, 75))
         shoot = Shoot(kind, height, distance, focal, np.array([yaw, *rng.normal(0, (0.07, 0.02))]))
@@ -126,7 +127,9 @@ def _onlooker(palette: Palette, kind: str, is_busy: bool) -> Shoot:
     focal = WIDTH * between(0.7, 2.5)
     sizes = {"follow": between(40, 200), "fly": between(12, 45)}
     pixels = sizes.get(kind, between(14, 60 if is_busy else 150))
-    reach = focal * 1.7 / (between(14, 40) if kind == "follow" and palette.chance(0.15) else pixels)
+    if kind != "fly" and not is_busy and palette.chance(0.25 if kind == "follow" else 0.12):
+        pixels = between(10, 40) if palette.chance(0.45) else between(150, 380)
+    reach = focal * 1.7 / pixels
     if kind == "fly" or palette.chance(0.2 if kind == "follow" else 0.85 if is_busy else 0.6):
         pitch = rng.uniform(0.2, 1.5 if kind == "fly" else 0.75)
         height, distance = 0.8 + reach * math.sin(pitch), reach * math.cos(pitch)
@@ -148,6 +151,7 @@ def _add_motion(palette: Palette, shoot: Shoot) -> None:
         shake = between(0.2, 8) * chance(0.35)
     pan = {"fixed": 0, "pan": between(8, 200), "hand": between(10, 150)}.get(kind, between(2, 80))
     pan *= 0.25 if kind in ("drive", "walk") and chance(0.6) else 1
+    pan *= between(2, 7) if kind in ("pan", "hand") and chance(0.2) else 1
     jitter, drift = Wobble(palette, 0.7, 6), Wobble(palette, 0.04, 0.3)
     axes = np.array([1, 0.3, 0.25 if kind == "hand" else 0.05]) * pan / shoot.focal
     shaking, start = np.array([1, 1, 0.5]) * shake / shoot.focal, drift(0)

@@ -10,6 +10,7 @@ from training.clips import UNSURE
 BOX_WEIGHT = 5.0
 # A mover's weight grows with this power of its area, so small ones are not drowned by large ones.
 AREA_POWER, USUAL_CELLS = 0.25, 60.0
+LARGE_CELLS = 600.0
 
 
 def losses(
@@ -17,7 +18,8 @@ def losses(
 ) -> torch.Tensor:
     """The mask's, the boxes' and the expected IoU's, for a batch of `clips.Example` fields."""
     count, _, rows, cols = output.shape
-    cover, is_sure = cover.flatten(1) / 255, owners.flatten(1) != UNSURE
+    quarters = functional.pixel_unshuffle(cover[:, None] / 255, 2).flatten(2)
+    cover, is_sure = quarters.mean(1), owners.flatten(1) != UNSURE
     owners = owners.flatten(1).long() * is_sure
     areas = torch.zeros(boxes.shape[:2], device=cover.device).scatter_add_(1, owners, cover)
     weights = ((areas + 2) / USUAL_CELLS).pow(AREA_POWER - 1).gather(1, owners)
@@ -26,8 +28,15 @@ def losses(
     on_mover = owners > 0
     target = (2 * cover).clamp(max=1) * on_mover
     errors = functional.binary_cross_entropy_with_logits(output[:, 0], target, reduction="none")
-    emphasis = torch.where(on_mover, weights.clamp(0.6, 4), 1) * is_sure
-    mask_loss = (errors * emphasis).sum() / (count * 150)
+    outline = functional.binary_cross_entropy_with_logits(
+        output[:, :1].detach() + output[:, 6:], quarters, reduction="none"
+    )
+    emphasis = torch.where(on_mover, weights.clamp(0.8, 4), 1) * is_sure
+    # An example that a mover fills must not outweigh many others.
+    balance = (1 + areas[:, 1:].sum(1, keepdim=True) / LARGE_CELLS).rsqrt()
+    mask_loss = (balance * (errors * emphasis + 0.5 * outline.mean(1) * is_sure)).sum() / (
+        count * 130
+    )
 
     # Every cell is computed and most weigh nothing, since a CUDA graph needs fixed shapes.
     cell = torch.arange(rows * cols, device=cover.device)

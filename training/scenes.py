@@ -11,9 +11,11 @@ import numpy as np
 from movdet_ros.simulation.rendering import creatures, things
 from movdet_ros.simulation.rendering.palette import Palette
 from movdet_ros.simulation.rendering.parts import BLOCK, ROUND, Figure, placed, turned
-from movdet_ros.simulation.rendering.stage import Actor, Stage
+from movdet_ros.simulation.rendering.stage import Actor, Rendering, Stage
+from training import sprites
 from training.cameras import HEIGHT, WIDTH, Shoot, Wobble, random_shoot
 from training.sets import SUNNY_AMBIENT, Set, random_set
+from training.weather import Plume, Water
 
 
 @dataclass(frozen=True)
@@ -26,11 +28,14 @@ class Species:
     sizes: tuple[float, float] = (1, 1)
     walks: bool = False
     floats: float = 0.0
+    whirls: bool = False
 
 
 SPECIES = {
     "person": Species(creatures.person, (0.5, 2.0), 1.4, (0.85, 1.05), True, 0.02),
     "runner": Species(creatures.person, (2, 5), 2.4, walks=True, floats=0.25),
+    "dancer": Species(creatures.person, (0.2, 1.2), 0.5, walks=True, floats=0.3, whirls=True),
+    "waterfowl": Species(creatures.waterfowl, (0.15, 2), 0.5, (0.8, 2.5), True),
     "porter": Species(creatures.porter, (0.5, 1.6), 1.3, walks=True),
     "animal": Species(creatures.animal, (0.25, 4), 1.3, (0.45, 1.6), True),
     "rider": Species(creatures.rider, (1, 6), 2.2, walks=True),
@@ -50,6 +55,8 @@ ANYTHING |= {
     "crate": 2.5,
     "contraption": 2,
     "furniture": 0.2,
+    "dancer": 0.8,
+    "waterfowl": 0.4,
 }
 CASTS: dict[str, dict[str, float]] = {
     "street": {"person": 4, "runner": 0.2, "car": 4, "cycle": 2, "crate": 0.7, "contraption": 0.5},
@@ -62,7 +69,16 @@ CASTS: dict[str, dict[str, float]] = {
         "furniture": 0.4,
     },
     "field": ANYTHING,
-    "water": {"boat": 5, "crate": 1, "contraption": 1, "bird": 0.5},
+    "water": {"boat": 4, "waterfowl": 4, "person": 2, "animal": 0.5, "contraption": 1, "bird": 0.7},
+}
+SPRITES: dict[str, float] = {
+    "person": 2,
+    "runner": 1,
+    "animal": 2,
+    "bird": 2,
+    "crate": 2,
+    "contraption": 2,
+    "car": 1,
 }
 PROPS = {
     "street": (things.post, things.post, things.plant, things.plant, things.fence, things.crate),
@@ -76,7 +92,8 @@ class TrainingScene:
     """The stage's first actors are the `movers`. Those after them sway, or ride on the camera.
 
     Times lie around 0. `stops` holds the time at which each mover comes to rest. A busy scene has
-    many small movers that go side by side, or a fast drive close to parked cars.
+    many small movers that go side by side, or a fast drive close to parked cars. A `topic` is
+    `water`, `plain` ground, `sky`, `road`, `wind` or `fast` movers.
     """
 
     def __init__(
@@ -85,10 +102,11 @@ class TrainingScene:
         is_busy: bool = False,
         is_sunny: bool = False,
         camera: str | None = None,
+        topic: str | None = None,
     ) -> None:
-        self._palette, self._is_busy = palette, is_busy
+        self._palette, self._is_busy, self.topic = palette, is_busy, topic
         self.shoot = random_shoot(palette, is_busy, camera)
-        self._set: Set = random_set(palette, self.shoot, is_sunny)
+        self._set: Set = random_set(palette, self.shoot, is_sunny, topic)
         self.place = self._set.kind
         self.movers: list[Actor] = []
         self.stops: list[float] = []
@@ -96,12 +114,57 @@ class TrainingScene:
         self._taken: list[tuple[np.ndarray, float]] = []
         if camera == "inspect":
             self._set_out_exhibits()
+            if topic == "fast":
+                self._add_sprite(palette.between(10, 130), palette.between(*sprites.FAST))
+        elif topic == "sky":
+            self._look_up()
         else:
             self._populate()
+        self._weather = self._random_weather()
         if palette.chance(0.1) and self.shoot.kind != "fixed":
             self._others.append(_own_body(palette, self.shoot))
         scenery, light, mirror = self._set.scenery, self._set.light, self._set.mirror
         self.stage = Stage(scenery, self.movers + self._others, palette.textures, light, mirror)
+
+    def render(self, seconds: float) -> Rendering:
+        """The stage from the scene's own camera, with water and smoke."""
+        view = seconds, self.shoot.pose(seconds), self.shoot.lens(seconds)
+        rendering = self.stage.render(*view)
+        for layer in self._weather:
+            layer.paint(rendering, *view)
+        return rendering
+
+    def _random_weather(self) -> list[Water | Plume]:
+        palette, shoot, is_wet = self._palette, self.shoot, self.place == "water"
+        grounded = [mover for mover in self.movers if abs(mover.path(0)[2, 3]) < 0.01]
+        layers: list[Water | Plume] = [Water(palette, shoot, grounded)] if is_wet else []
+        if self.place == "hall":
+            return layers
+        if grounded and palette.chance(0.4 if is_wet or self.topic == "plain" else 0.12):
+            source, radius = grounded[0], grounded[0].size.max() * palette.between(0.2, 0.7)
+            behind = (-0.4 * source.size[0] - radius * palette.between(0.4, 1.5), 0, radius / 2, 1)
+            layers.append(Plume(palette, lambda t: (source.path(t) @ behind)[:3], radius, is_wet))
+        if palette.chance(0.07) and (spot := self._spot(0.1)) is not None:
+            radius = math.hypot(*spot, shoot.height) / shoot.focal * palette.between(15, 90)
+            is_spray = is_wet or palette.chance(0.3)
+            layers.append(Plume(palette, lambda _: np.array([*spot, radius]), radius, is_spray))
+        return layers
+
+    def _look_up(self) -> None:
+        """Things in flight. The camera may follow one, which then has only clouds behind it."""
+        palette, shoot = self._palette, self.shoot
+        shoot.angles[1] = -palette.rng.uniform(0.3, 1.5) * HEIGHT / 2 / shoot.focal
+        if shoot.kind == "follow":
+            shoot.kind, pan = "pan", palette.rng.normal(0, (120, 25, 0)) / shoot.focal
+            shake = shoot.turning
+            shoot.turning = lambda seconds: shake(seconds) + pan * seconds
+            speed = palette.between(3, 60)
+            self._add_sprite(palette.between(15, 130), speed, stays_in_view=True)
+        else:
+            for _ in range(palette.rng.choice([0, 1, 1, 2, 5])):
+                self._add_sprite(palette.between(7, 70), palette.between(10, 500))
+        for _ in range(palette.rng.integers(0, 5)):
+            self._add_still(PROPS["street"][palette.rng.integers(4)](palette))
 
     def _populate(self) -> None:
         palette, rng, shoot, kind = self._palette, self._palette.rng, self.shoot, self.place
@@ -125,10 +188,21 @@ class TrainingScene:
                 else cast
             )
             cast = {"person": 1} if kind != "water" and palette.chance(0.4) else cast
+        if self.topic == "fast":
+            count = rng.choice([0, 1, 1, 2, 3])
+            for _ in range(rng.choice([0, 1, 1, 2]) if count else 1):
+                self._add_sprite(palette.between(10, 130), palette.between(*sprites.FAST))
+        elif self.topic == "road":
+            count = rng.choice([0, 0, 1, 2])
+            self._add_traffic()
+        elif shoot.kind != "follow" and palette.chance(0.06):
+            self._add_sprite(palette.between(12, 130), palette.between(40, 300))
         has_cards = shoot.kind in ("fixed", "pan") and palette.chance(0.2)
         for index in range(count * (rng.choice([1, 1, 1, 5]) if has_cards else 1)):
             if has_cards:
-                self._add_card(90 / (1 + index) ** 0.5)
+                pixels = palette.between(5, max(90 / (1 + index) ** 0.5, 9))
+                speed = palette.between(5, 200) * palette.chance(0.85)
+                self._add_sprite(pixels, speed, sprites.card(palette))
                 continue
             self._add_mover(self._choose(cast), is_followed=index == 0 and shoot.kind == "follow")
         if shoot.kind == "hand" or (kind == "hall" and palette.chance(0.3)):
@@ -142,8 +216,14 @@ class TrainingScene:
             self._add_still(self._figure(SPECIES[self._choose(cast)], 0.35 * palette.chance(0.4)))
         if kind == "street" and palette.chance(0.7):
             self._park_cars()
-        wind = palette.between(0.15, 1.5) * palette.chance(0.5)
-        for _ in range(rng.integers(1, 5 if kind == "water" else 16)):
+        if shoot.kind in ("follow", "pan", "fixed") and kind != "water" and palette.chance(0.25):
+            self._add_screens()
+        wind = palette.between(0.15, 1.5) * (self.topic == "wind" or palette.chance(0.5))
+        for _ in range(rng.integers(1, 4) * (self.topic == "wind")):
+            tree = things.plant(palette, palette.between(0.04, 0.2))
+            height = math.hypot(shoot.distance, shoot.height) / shoot.focal * rng.uniform(80, 300)
+            self._add_still(tree.scaled(height / tree.size()[2]), wind, room=0.2)
+        for _ in range(rng.integers(0, 4 if kind == "water" or self.topic == "plain" else 16)):
             make = PROPS[kind][rng.integers(len(PROPS[kind]))]
             self._add_still(make(palette), wind * (make is things.plant), aside=palette.chance(0.6))
 
@@ -180,9 +260,10 @@ class TrainingScene:
     ) -> np.ndarray | None:
         """A free place on the ground, in or near the view, and out of the camera's way."""
         rng, shoot, (right, left) = self._palette.rng, self.shoot, self._set.sides
+        turn = shoot.pose(0)[:3, :3]
         for _ in range(12):
             pixel = rng.uniform(-1, 1, 2) * (WIDTH, HEIGHT) * min(spread, 0.55)
-            ray = shoot.pose(0)[:3, :3] @ (*pixel / shoot.focal, 1)
+            ray = turn @ (*pixel / shoot.focal, 1)
             if shoot.height > 2.5 and ray[2] < -0.06:
                 spot = ray[:2] * shoot.height / -ray[2]
             else:
@@ -208,10 +289,12 @@ class TrainingScene:
             return math.pi * palette.chance(0.5) + palette.rng.normal(0, 0.08)
         return palette.heading()
 
-    def _add_still(self, figure: Figure, wind: float = 0.0, aside: bool = False) -> None:
-        if (
-            spot := self._spot(figure.size()[:2].mean() / 2, 0.7, aside, self._palette.chance(0.2))
-        ) is None:
+    def _add_still(
+        self, figure: Figure, wind: float = 0.0, aside: bool = False, room: float = 1.0
+    ) -> None:
+        """`room` is the share of its width that must be free."""
+        radius = room * figure.size()[:2].mean() / 2
+        if (spot := self._spot(radius, 0.7, aside, self._palette.chance(0.2))) is None:
             return
         pose = placed((*spot, 0), self._heading())
         if wind:
@@ -242,7 +325,7 @@ class TrainingScene:
         if name == "person" and palette.chance(0.7):
             speed = rng.uniform(0.9, 1.6)
         stride = min(0.2 + 0.14 * speed, 0.9) * rng.uniform(0.8, 1.15) * palette.chance(0.95)
-        figure = self._figure(species, stride)
+        figure = self._figure(species, rng.uniform(0.56, 1.1) if species.whirls else stride)
         size = figure.size()
         if shoot.kind == "hand" and not species.walks:
             figure, size, speed = figure.scaled(0.4), 0.4 * size, 0.3 * speed
@@ -251,6 +334,11 @@ class TrainingScene:
         heading, bend = self._heading(), rng.normal(0, 0.25) * palette.chance(0.5)
         if is_followed and palette.chance(0.5):
             heading = shoot.angles[0] + rng.choice([-1, 1]) * rng.normal(math.pi / 2, 0.4)
+        cadence = speed / species.cycle
+        if self.topic == "fast" and palette.chance(0.7):
+            speed = palette.between(*sprites.FAST) * math.hypot(*spot, shoot.height) / shoot.focal
+            heading = shoot.angles[0] + rng.choice([-1, 1]) * rng.normal(math.pi / 2, 0.25)
+        spin = rng.normal(0, 3 if species.whirls else 0.6 * palette.chance(0.1))
         is_afloat = palette.chance(species.floats)
         # Within the view, whatever the distance, as a thing that is thrown or flies.
         lift = (
@@ -268,18 +356,16 @@ class TrainingScene:
             seconds = min(seconds, stop)
             way = heading + bend * seconds / 2
             x, y = spot + speed * seconds * np.array([math.cos(way), math.sin(way)])
-            turn = turned(2, heading + bend * seconds) @ turned(axis, tumble * seconds)
+            turn = turned(2, heading + (bend + spin) * seconds) @ turned(axis, tumble * seconds)
             return placed((x, y, abs(lift + climb * seconds)), turn)
 
-        mover = Actor(
-            figure, path, lambda seconds: phase + speed * min(seconds, stop) / species.cycle
-        )
+        mover = Actor(figure, path, lambda seconds: phase + cadence * min(seconds, stop))
         self.movers.append(mover)
         self.stops.append(stop)
         if is_followed:
             self._follow(mover)
         elif self._is_busy and palette.chance(0.5):
-            self._add_companions(mover, species, stride, speed / species.cycle, stop)
+            self._add_companions(mover, species, stride, cadence, stop)
 
     def _add_companions(
         self, leader: Actor, species: Species, stride: float, cadence: float, stop: float
@@ -302,25 +388,51 @@ class TrainingScene:
             )
             self.stops.append(stop)
 
-    def _add_card(self, largest: float) -> None:
-        """A flat thing of up to so many pixels, which slides across the view or hangs in it."""
-        palette, rng, shoot, figure = self._palette, self._palette.rng, self.shoot, Figure()
-        depth = math.hypot(shoot.distance, shoot.height) * rng.uniform(0.1, 0.3)
-        pixel = depth / shoot.focal
-        half = palette.between(5, max(largest, 9)) * np.exp(rng.normal(0, 0.25, 2)) * pixel / 2
-        material = palette.material(half[0] * palette.between(1, 12), colour=palette.colour(0.6))
-        is_round = palette.chance(0.25)
-        figure.add(int(is_round), (0, 0, 0), (*half, pixel), material._replace(glow=0.2), is_round)
-        start = shoot.pose(0) @ placed(
-            (*rng.uniform(-0.5, 0.5, 2) * (WIDTH, HEIGHT) * pixel, depth)
-        )
-        if palette.chance(0.15):
-            self._set.scenery.include(figure, start)
-            return
-        way = rng.choice([0, math.pi, palette.heading()])
-        velocity = np.array([math.cos(way), math.sin(way), 0]) * palette.between(5, 200) * pixel
-        self.movers.append(Actor(figure, lambda seconds: start @ placed(velocity * seconds)))
-        self.stops.append(math.inf)
+    def _add_sprite(
+        self, pixels: float, speed: float, figure: Figure | None = None, stays_in_view: bool = False
+    ) -> None:
+        palette = self._palette
+        if figure is None:
+            species = SPECIES[self._choose(SPRITES)]
+            figure = sprites.card(palette) if palette.chance(0.15) else self._figure(species, 0.6)
+        actor = sprites.sprite(palette, self.shoot, figure, pixels, speed, stays_in_view)
+        (self.movers if speed else self._others).append(actor)
+        self.stops += [math.inf] * bool(speed)
+
+    def _add_traffic(self) -> None:
+        """Cars ahead in the camera's lane and beside it, and oncoming ones, from near to far."""
+        palette, rng, side = self._palette, self._palette.rng, self._palette.rng.choice([-1, 1])
+        for _ in range(rng.integers(0, 6)):
+            lane = rng.choice([0, 1, 1, -1])
+            spot = np.array([palette.between(9, 75), side * lane * rng.uniform(2.8, 3.8)])
+            if any(math.dist(spot, at) < 3 + other for at, other in self._taken):
+                continue
+            self._taken.append((spot, 2.0))
+            own = self.shoot.velocity[0]
+            speed = -palette.between(5, 20) if lane == 1 else max(own, 3) * rng.uniform(0.6, 1.3)
+            start, velocity = (
+                placed((*spot, 0), math.pi * (speed < 0)),
+                np.array([abs(speed), 0, 0]),
+            )
+            self.movers.append(
+                Actor(
+                    things.car(palette),
+                    lambda t, start=start, velocity=velocity: start @ placed(velocity * t),  # type: ignore[misc]
+                    lambda t, speed=speed: abs(speed) * t / 2,  # type: ignore[misc]
+                )
+            )
+            self.stops.append(math.inf)
+
+    def _add_screens(self) -> None:
+        """Trunks, bushes and fences before a mover, which cut it into pieces that are still one."""
+        palette, rng = self._palette, self._palette.rng
+        for mover in self.movers[:1] * rng.integers(1, 4):
+            figure = rng.choice([things.post, things.post, things.plant, things.fence])(palette)  # type: ignore[arg-type]
+            share = rng.uniform(0.5, 0.85)
+            widest = share * mover.size.max() * rng.uniform(0.3, 1.2)
+            figure = figure.scaled(min(widest / figure.size()[:2].max(), 1))
+            spot = share * mover.centre(0)[:2] + rng.normal(0, 0.3 * mover.size.max(), 2)
+            self._set.scenery.include(figure, placed((*spot, 0), palette.heading()))
 
     def _follow(self, mover: Actor) -> None:
         """The camera turns after the mover, and perhaps goes with it or around it."""

@@ -35,10 +35,11 @@ class Set(NamedTuple):
     mirror: tuple[float, float, float, float] | None
 
 
-def random_set(palette: Palette, shoot: Shoot, is_sunny: bool) -> Set:
+def random_set(palette: Palette, shoot: Shoot, is_sunny: bool, topic: str | None) -> Set:
     rng, scenery = palette.rng, Figure()
     kind = str(rng.choice(KINDS, p=SHARES.get(shoot.kind, OTHER_SHARES)))
-    kind = "street" if is_sunny and kind == "hall" else kind
+    kind = "street" if (is_sunny or topic in ("sky", "wind")) and kind == "hall" else kind
+    kind = {"water": "water", "plain": "field", "road": "street"}.get(topic or "", kind)
     ahead = shoot.distance * math.sin(shoot.angles[0]) * rng.uniform(1.1, 2.2)
     room = (1, 6) if kind == "hall" else (3, 14)
     sides = min(ahead, 0) - palette.between(*room), max(ahead, 0) + palette.between(*room)
@@ -46,40 +47,53 @@ def random_set(palette: Palette, shoot: Shoot, is_sunny: bool) -> Set:
     if shoot.kind == "inspect" and palette.chance(0.5):
         # A carpet or a poster gives a flawless flow, in which the least parallax stands out.
         ground = palette.material(shoot.height, contrast=rng.uniform(0.6, 1.3))
+    if topic == "plain":
+        # Snow, sand or asphalt, on which the flow finds next to nothing.
+        pale = tuple(rng.uniform(0.4, 1) * rng.uniform(0.92, 1.05, 3))
+        ground = palette.material(shoot.distance, "grain", "patches", colour=pale)
+        ground = ground._replace(
+            pattern_contrast=palette.between(0.02, 0.25), grain_contrast=palette.between(0.01, 0.15)
+        )
     scenery.add(BLOCK, (0, 0, -1), (900, 900, 1), ground)
-    if palette.chance(0.3):
+    if palette.chance(0.08 if kind == "water" else 0.3):
         _litter(palette, scenery, shoot)
     mirror = (0.0, 0.0, 1.0, 0.0) if ground.mirror else None
     if kind in ("street", "hall"):
         glass = rng.uniform(0.15, 0.55) * (not mirror and palette.chance(0.25))
         mirror = (0.0, 1.0, 0.0, -sides[0]) if glass else mirror
         for side, y in zip((-1, 1), sides, strict=True):
-            _frontage(palette, scenery, y, side, shoot, kind == "hall", glass * (side < 0))
+            if topic == "road" and palette.chance(0.7):
+                _avenue(palette, scenery, side * palette.between(4, 9))
+            else:
+                _frontage(palette, scenery, y, side, shoot, kind == "hall", glass * (side < 0))
         if kind == "street":
             _markings(palette, scenery, sides)
         else:
             _ceiling(palette, scenery, shoot)
     else:
         sides = -1e3, 1e3
-    if kind != "hall":
+    if kind != "hall" and (topic != "plain" or palette.chance(0.5)):
         _skyline(palette, scenery, shoot)
     light = _light(palette, kind)
     if is_sunny:
         light = light._replace(strength=1.0, ambient=rng.uniform(0.13, SUNNY_AMBIENT))
+    if kind != "hall" and palette.chance(0.5 if topic == "plain" else 0.06):
+        fog = math.hypot(shoot.distance, shoot.height) * palette.between(0.4, 3)
+        light = light._replace(haze=fog, strength=0.0, ambient=1.0, sky=(light.sky[0],) * 3)
     return Set(kind, scenery, sides, light, mirror)
 
 
 def _ground(palette: Palette, kind: str, reach: float) -> Material:
     rng, size = palette.rng, max(reach / 2, 1.5) * palette.between(0.5, 3)
     if kind == "water":
-        colour = tuple(rng.uniform(0.15, 0.7) * rng.uniform((0.9, 0.75, 0.5), (1.1, 1, 0.9)))
+        colour = tuple(rng.uniform(0.1, 0.55) * rng.uniform((0.5, 0.75, 0.5), (1.1, 1, 0.9)))
         waves = palette.material(
-            size / 2, "grain", colour=colour, contrast=palette.between(0.2, 1.2)
+            size / 2, "grain", colour=colour, contrast=palette.between(0.05, 0.8)
         )
         return waves._replace(
-            grain_contrast=palette.between(0.2, 1),
+            grain_contrast=palette.between(0.05, 0.7),
             drift=size * palette.between(0.01, 0.3),
-            mirror=rng.uniform(0.1, 0.5) * palette.chance(0.6),
+            mirror=rng.uniform(0.1, 0.6) * palette.chance(0.6),
         )
     if kind == "field" and palette.chance(0.7):
         return palette.foliage(size)._replace(pattern_contrast=palette.between(0.1, 0.9))
@@ -123,6 +137,18 @@ def _frontage(
         scenery.add(
             BLOCK, (side * end, 0, 5), (0.2, 40, 5 + shoot.height), wall._replace(glow=0.01)
         )
+
+
+def _avenue(palette: Palette, scenery: Figure, y: float) -> None:
+    """Trees beside the road, and perhaps a crash barrier before them."""
+    rng, trees = palette.rng, [things.plant(palette) for _ in range(3)]
+    for x in np.cumsum(rng.uniform(2, 14, 10)):
+        tree = trees[rng.integers(3)]
+        tree = tree.scaled(palette.between(2.5, 10) / tree.size()[2])
+        aside = y + math.copysign(rng.uniform(0.3, 1) * tree.size()[1], y)
+        scenery.include(tree, placed((x, aside, 0), palette.heading()))
+    if palette.chance(0.5):
+        scenery.add(BLOCK, (60, y, 0.55), (80, 0.05, 0.17), palette.material(3, "tiles", "grain"))
 
 
 def _litter(palette: Palette, scenery: Figure, shoot: Shoot) -> None:

@@ -19,13 +19,15 @@ from training.clips import MOST_MOVERS, TRAVELLING, Example, examples
 from training.scenes import TrainingScene
 
 EXAMPLES = 250
+VALIDATION = -1  # The number of a shard with some of each theme, from scenes that no other has.
+VALIDATION_FROM = 10**6
 ROWS, COLS = HEIGHT // 4, WIDTH // 4
 # Channels come last, as the convolutions want them.
 RECORD = np.dtype(
     [
         ("image", "u1", (HEIGHT, WIDTH, 3)),
         ("cues", "i1", (ROWS, COLS, CHANNELS)),
-        ("cover", "u1", (ROWS, COLS)),
+        ("cover", "u1", (2 * ROWS, 2 * COLS)),
         ("owners", "u1", (ROWS, COLS)),
         ("boxes", "f4", (MOST_MOVERS, 4)),
     ]
@@ -39,15 +41,23 @@ class Theme(NamedTuple):
     is_busy: bool = False
     is_sunny: bool = False
     has_depth: bool = False
+    topic: str | None = None
 
 
 ANY, BUSY, SUNNY = Theme(), Theme(is_busy=True), Theme(is_busy=True, is_sunny=True)
 WALK_WITH_DEPTH, CLOSE_UP = Theme(("walk",), has_depth=True), Theme(("inspect",))
+FOLLOW, TRAVEL = Theme(("follow",)), Theme(("walk", "drive"))
+WATER = Theme(("follow", "fixed", "follow", "pan"), topic="water")
+FAST = Theme(("fixed", "hand", "walk", "fixed", "pan", "follow", "inspect"), topic="fast")
+PLAIN = Theme(("follow", "fixed", "pan", "follow", "fly"), topic="plain")
+SKY, WIND = Theme(("follow", "fixed", "pan"), topic="sky"), Theme(("fixed",), topic="wind")
+ROAD = Theme(("drive",), topic="road")
 # Shards take these in turn.
 THEMES = (
-    *(ANY, BUSY, WALK_WITH_DEPTH, ANY, SUNNY, Theme(("walk", "drive")), ANY, Theme(("hand",))),
-    *(ANY, BUSY, WALK_WITH_DEPTH, ANY, SUNNY, Theme(TRAVELLING, has_depth=True), ANY),
-    *(CLOSE_UP, Theme(("follow",)), Theme(("walk", "drive"), is_busy=True), CLOSE_UP),
+    *(ANY, BUSY, WALK_WITH_DEPTH, FAST, FOLLOW, SUNNY, TRAVEL, WATER, ANY, Theme(("hand",)), PLAIN),
+    *(CLOSE_UP, ROAD, ANY, BUSY, FOLLOW, FAST, Theme(TRAVELLING, has_depth=True), ANY, WATER, WIND),
+    *(SUNNY, Theme(("walk", "drive"), is_busy=True), ANY, CLOSE_UP, FOLLOW, SKY, Theme(("walk",))),
+    *(WALK_WITH_DEPTH, ANY),
 )
 
 
@@ -57,11 +67,14 @@ def shard_path(folder: Path, number: int) -> Path:
 
 def shard_examples(seed: int, number: int) -> Iterator[Example]:
     """Without end."""
+    if number == VALIDATION:
+        for other in itertools.count(VALIDATION_FROM):
+            yield from itertools.islice(shard_examples(seed, other), 0, 16, 2)
     textures = Textures(np.random.default_rng((seed, number)), 10)
     theme = THEMES[number % len(THEMES)]
     for index, camera in enumerate(itertools.cycle(theme.cameras)):
         palette = Palette(np.random.default_rng((seed, number, index)), textures)
-        scene = TrainingScene(palette, theme.is_busy, theme.is_sunny, camera)
+        scene = TrainingScene(palette, theme.is_busy, theme.is_sunny, camera, theme.topic)
         yield from examples(palette, scene, is_busy=theme.is_busy, needs_depth=theme.has_depth)
 
 

@@ -62,6 +62,7 @@ def build_parser() -> Parser:
     )
     run.add_argument("source", help=SOURCE_HELP)
     run.add_argument("--bag", action="store_true", help="also write the nodes' topics to a bag")
+    run.add_argument("--masks", action="store_true", help="also write each frame's mask as a PNG")
 
     demo = add(
         commands,
@@ -107,7 +108,7 @@ def build_parser() -> Parser:
         commands, "weights", "Fetch weights, for a robot without a network.", tunable=False
     )
     weights.add_argument(
-        "names", nargs="*", metavar="NAME", help="mobilenet, resnet18, vgg16; default: all"
+        "names", nargs="*", metavar="NAME", help="mobilenet, dinov2, resnet18, vgg16; default: all"
     )
 
     pairs = add(

@@ -33,7 +33,9 @@ def execute(options: Namespace) -> None:
     with (
         _stopped_by_signals() as stop,
         closing(
-            RunOutputs(options.out, painter, footage.rate, tracker.world_frame, prediction)
+            RunOutputs(
+                options.out, painter, footage.rate, tracker.world_frame, prediction, options.masks
+            )
         ) as outputs,
     ):
         began = time.perf_counter()

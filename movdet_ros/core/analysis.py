@@ -17,9 +17,14 @@ def _no_maps() -> Maps:
     return {"no earlier frame yet": np.zeros((16, 16), np.float32)}
 
 
+def no_mask() -> np.ndarray:
+    """Of a result that no detector made."""
+    return np.zeros((0, 0), np.uint8)
+
+
 @dataclass(frozen=True)
 class Analysis:
-    """Detections, best first. `maps` is computed only if it is called.
+    """Detections, best first. `maps` and `mask` are computed only if they are called.
 
     `candidates` are for the tracker: every box that was measured in this frame, however weak.
     They are None between key frames, where the detections are only carried forward.
@@ -28,3 +33,4 @@ class Analysis:
     detections: list[Detection]
     maps: Callable[[], Maps] = _no_maps
     candidates: list[Detection] | None = None
+    mask: Callable[[], np.ndarray] = no_mask

@@ -11,6 +11,8 @@ import numpy as np
 from movdet_ros.core.errors import InputError
 
 SHAPE_TOLERANCE = 0.02
+# OpenCV's usual five iterations leave the corners of a wide lens several pixels off.
+CONVERGED = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-3
 
 
 def have_one_shape(first: tuple[float, float], second: tuple[float, float]) -> bool:
@@ -79,6 +81,9 @@ class Camera:
 
     def rays(self, points: np.ndarray) -> np.ndarray:
         """(x / z, y / z, 1) for points (N, xy) that count from the frame's corner, as boxes do."""
-        undistort = cv2.fisheye.undistortPoints if self.is_fisheye else cv2.undistortPoints
-        slopes = undistort((points - 0.5)[:, None].astype(float), self.matrix, self.distortion)
+        given = (points - 0.5)[:, None].astype(float), self.matrix, self.distortion
+        if self.is_fisheye:
+            slopes = cv2.fisheye.undistortPoints(*given)
+        else:
+            slopes = cv2.undistortPointsIter(*given, np.eye(3), np.eye(3), CONVERGED)
         return np.column_stack([slopes[:, 0], np.ones(len(points))])

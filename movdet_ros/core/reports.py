@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
+from movdet_ros.core.analysis import no_mask
 from movdet_ros.core.boxes import MOVING, Box, Detection
 from movdet_ros.core.state import Reason, TrackState
 
@@ -86,6 +89,12 @@ class PipelineResult:
     others: list[TrackReport] = field(default_factory=list)
     has_depth: bool = False
     pose: np.ndarray | None = field(default=None, compare=False)
+    make_mask: Callable[[], np.ndarray] = field(default=no_mask, compare=False, repr=False)
+
+    @cached_property
+    def mask(self) -> np.ndarray:
+        """`uint8` at the frame's size, with 255 on movers. It is made when it is first read."""
+        return self.make_mask()
 
     @property
     def reported(self) -> list[TrackReport]:

@@ -13,6 +13,7 @@ from movdet_ros.core.boxes import Box, Detection
 from movdet_ros.core.errors import InputError
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.observation import Observation
+from movdet_ros.detection.masks import Mask, painted
 from movdet_ros.detection.settings import DetectorSettings
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
 from movdet_ros.simulation.rehearsal import rehearsal
@@ -66,23 +67,23 @@ class Detector(ABC):
         self, found: Iterable[Detection], frame: Frame, working: tuple[int, int]
     ) -> list[Detection]:
         """From working pixels to the frame's, without the boxes that the settings rule out."""
-        shares = (d.at(d.box.rescaled(1 / working[0], 1 / working[1]).clipped(1, 1)) for d in found)
-        kept = [
-            Detection(d.box.rescaled(*frame.size), float(d.score), velocity=d.velocity)
-            for d in sorted(shares, key=lambda detection: -detection.score)
-            if self._admits(d.box)
-        ]
+        to_frame, kept = (frame.width / working[0], frame.height / working[1]), []
+        for detection in sorted(found, key=lambda detection: -detection.score):
+            box = detection.box.rescaled(*to_frame).clipped(*frame.size)
+            if self._admits(box, frame):
+                kept.append(detection.at(box))
         return kept[: self.settings.max_detections]
 
-    def _admits(self, share: Box) -> bool:
-        """For a box in shares of the frame."""
-        is_ignored = math.fsum(share.inside(region) for region in self._ignored) > 0.5
-        fits = self.settings.min_size <= share.side <= self.settings.max_size
-        return share.area > 0 and fits and not is_ignored
+    def _admits(self, box: Box, frame: Frame) -> bool:
+        ignored = sum(box.inside(region.rescaled(*frame.size)) for region in self._ignored)
+        side = math.sqrt(box.area / (frame.width * frame.height))
+        return (
+            side > 0 and self.settings.min_size <= side <= self.settings.max_size and ignored <= 0.5
+        )
 
     def _watched(self, shape: tuple[int, ...]) -> np.ndarray:
         """A map that is false in the regions to ignore."""
-        watched = np.ones(shape[:2], bool)
-        for region in self._ignored:
-            watched[region.rescaled(shape[1], shape[0]).pixels()] = False
-        return watched
+        return ~painted(self._ignored, shape)
+
+    def _mask(self, frame: Frame, probability: Callable[[], np.ndarray] | None = None) -> Mask:
+        return Mask(frame.size, self.settings.mask_margin, self._ignored, probability)

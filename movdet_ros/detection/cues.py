@@ -1,6 +1,6 @@
 """What the network sees of a key frame: evidence of motion that does not depend on what moves.
 
-Training calls this code too, so any change here needs new weights.
+Training calls this code too, so any change of its values needs a new `VERSION`, and new weights.
 """
 
 from __future__ import annotations
@@ -21,31 +21,35 @@ from movdet_ros.detection.depth_cues import (
 from movdet_ros.motion.background import Background
 from movdet_ros.motion.ego_motion import EgoMotion, KeyStep
 from movdet_ros.motion.epipolar import AHEAD, Epipolar, fit_epipolar
-from movdet_ros.motion.flow import length, warp
+from movdet_ros.motion.flow import at_level_of, length, warp
 from movdet_ros.motion.matches import FAIR_TRUST
 from movdet_ros.motion.plane import is_still
 from movdet_ros.motion.working_image import CELL, WorkingImage, grid, halved
 from movdet_ros.numerics.quantiles import median, quantile
 
+VERSION = 2
 # Each is scaled so that 1 is about its noise. The fine ones have four values a cell.
 FINE_CUES = (
     *("grey", "flow_error", "plane_error", "still_error"),
-    *("change", "light", "tint", "edges", *FINE_DEPTH_CUES),
+    *("change", "light", "tint", "edges", "arrival", *FINE_DEPTH_CUES),
 )
 LASTING_CUES = (
     *("off_plane_x", "off_plane_y", "off_line_x", "off_line_y", "off_line", "inverse_depth"),
-    *("flow_misfit", "plane_misfit", "still_misfit", *LASTING_DEPTH_CUES),
+    *("off_plane", "flow_misfit", "plane_misfit", "still_misfit", *LASTING_DEPTH_CUES),
 )
 CELL_CUES = (
     *("off_plane_x", "off_plane_y", "off_plane", "off_line", "parallax", "inverse_depth", "reach"),
     *("flow", "camera_flow", "texture", "rest_error", "attached", "was_in_view", "age", "noise"),
     *("blue", "red", "row", "history", "scene_parallax", "scene_misfit", *DEPTH_CUES),
+    *("difference", "older_difference", "flow_difference", "swerve", "contrast"),
+    *("off_plane_in_row", "off_line_in_row"),
     *(f"mean_{name}" for name in LASTING_CUES),
     *("steady_off_line", "steady_off_rigid"),
 )
 CHANNELS = 4 * len(FINE_CUES) + len(CELL_CUES)
 MEMORY_SECONDS, ATTACHED_SECONDS = 0.4, 3.0
-LONGEST_STEP = 0.15  # Seconds. Longer steps count for no more in the running means.
+# Seconds. The running means hold shifts in this time, however far apart the key frames are.
+USUAL_STEP, SHORTEST_STEP = 0.1, 0.02
 STEADY_DRIFT = 0.7  # Pixels a step at which the background lasts for one step only.
 FORGETTING = 0.85
 PER_PIXEL = np.float32(5)
@@ -60,10 +64,11 @@ class CueMaker:
     """For one stream, from its first key frame on."""
 
     def __init__(self, first: WorkingImage) -> None:
-        self._background = Background(first.half)
+        self._background = Background(first.half, first.half_lens)
         self._means: np.ndarray = np.zeros((*first.cell_grey.shape, len(LASTING_CUES)), np.float32)
         self._attached = np.zeros(first.cell_grey.shape, np.float32)
         self._steps, self._memory, self._direction = 0, 0.0, AHEAD
+        self._older = first.half
 
     def cues(
         self, motion: EgoMotion, background_memory: float, pace: float = 1.0
@@ -83,10 +88,14 @@ class CueMaker:
             f"{name}_misfit": halved(fine[f"{name}_error"]) for name in ("flow", "plane", "still")
         }
         fine_depth, cell_depth = depth_cues(now, step)
-        fine, cells = fine | fine_depth, cells | cell_depth
+        fine_colour, cell_colour = self._colour_cues(now, step)
+        fine, cells = fine | fine_depth | fine_colour, cells | cell_depth | cell_colour
         self._remember(cells, step, now, elapsed)
         # A lorry that passes may feign parallax for a moment, so the memory shrinks only gradually.
-        lasting = max(elapsed * pace * _steps_on_plane(cells, step), FORGETTING * self._memory)
+        lasting = max(
+            USUAL_STEP * pace * _steps_on_plane(cells, step),
+            FORGETTING ** (elapsed / USUAL_STEP) * self._memory,
+        )
         self._memory = min(background_memory, lasting)
         difference = self._background.compare(
             now.half, step.homography, elapsed * pace, self._memory
@@ -98,12 +107,29 @@ class CueMaker:
         cells["history"] = np.full_like(self._attached, min(self._steps - 1, 5))
         return fine, cells
 
+    def _colour_cues(self, now: WorkingImage, step: KeyStep) -> tuple[Cues, Cues]:
+        """A mover that outruns the flow differs from the last key frame both where it is and where
+        it was. Only where it is does it also differ from the key frame before that."""
+        earlier, older = step.earlier.half, self._older
+        followed = warp(earlier, step.flow.vectors, now.size)
+        if not is_still(step.homography):
+            earlier, older = (warp(each, step.plane_flow, now.size) for each in (earlier, older))
+        self._older = earlier
+        once, twice, flowed = (_difference(now.half, each) for each in (earlier, older, followed))
+        gain = np.float32(2 / (2 + min(once[::3, ::3].mean(), flowed[::3, ::3].mean())))
+        return {"arrival": cv2.min(once, twice) * gain}, {
+            "difference": halved(once) * gain,
+            "older_difference": halved(twice) * gain,
+            "flow_difference": halved(flowed) * gain,
+            "contrast": np.full_like(self._attached, cv2.meanStdDev(now.cell_grey)[1].item() / 8),
+        }
+
     def _remember(self, cells: Cues, step: KeyStep, now: WorkingImage, elapsed: float) -> None:
         """Noise averages out along the flow, and a mover's evidence does not."""
-        shrink = np.float32(min(LONGEST_STEP / elapsed, 1))
+        scale = np.float32(USUAL_STEP / max(elapsed, SHORTEST_STEP))
         latest = cv2.merge(
             [
-                cells[name] * shrink if name.startswith("off") else cells[name]
+                cells[name] * scale if name.startswith("off") else cells[name]
                 for name in LASTING_CUES
             ]
         )
@@ -115,6 +141,10 @@ class CueMaker:
             f"mean_{name}": mean
             for name, mean in zip(LASTING_CUES, cv2.split(self._means), strict=True)
         }
+        # Waves and leaves change their course from step to step, and a mover does not.
+        cells["swerve"] = cv2.magnitude(
+            *(cells[f"off_plane_{axis}"] * scale - cells[f"mean_off_plane_{axis}"] for axis in "xy")
+        )
         for name in ("off_line", "off_rigid"):
             cells[f"steady_{name}"] = 2 * cv2.magnitude(
                 cells[f"mean_{name}_x"], cells[f"mean_{name}_y"]
@@ -126,8 +156,20 @@ class CueMaker:
         cells["attached"] = 2 * self._attached
 
 
+def _difference(image: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Of the colour that differs most, at one exposure."""
+    blue, green, red = cv2.split(cv2.absdiff(image, at_level_of(image, other)))
+    return cv2.max(cv2.max(blue, green), red)
+
+
+def _off_row(vectors: np.ndarray) -> np.ndarray:
+    """A rolling shutter that vibrates shifts each row as a whole."""
+    some = np.sort(vectors[:, ::4], axis=1)
+    return length(vectors - some[:, some.shape[1] // 2, None])
+
+
 def _steps_on_plane(cells: Cues, step: KeyStep) -> float:
-    """For how many steps one homography keeps the scene aligned: few, under lasting parallax."""
+    """For how many usual steps one homography keeps the scene aligned: few, under parallax."""
     trusted = step.flow.trust[::2, ::2] > FAIR_TRUST
     if is_still(step.homography) or not trusted.any():
         return math.inf
@@ -174,6 +216,8 @@ def _geometric_cues(now: WorkingImage, step: KeyStep, epipolar: Epipolar) -> Cue
         "off_line_x": off_line[..., 0],
         "off_line_y": off_line[..., 1],
         "off_line": distance,
+        "off_plane_in_row": _off_row(off_plane),
+        "off_line_in_row": _off_row(off_line),
         "parallax": epipolar.parallax * PER_PIXEL,
         "inverse_depth": inverse_depth * np.float32(4 / (scale + 1)),
         "reach": 6 * np.minimum(epipolar.reach, 1),

@@ -5,10 +5,11 @@ It runs on key frames. Between them, each box goes on with the camera and with i
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
+import cv2
 import numpy as np
 
 from movdet_ros.core.analysis import Analysis, Maps
@@ -18,95 +19,98 @@ from movdet_ros.core.observation import Observation
 from movdet_ros.detection.base import Detector
 from movdet_ros.detection.boxes_from_maps import propose
 from movdet_ros.detection.maps import maps_for_people
+from movdet_ros.detection.masks import Mask, Silhouettes
 from movdet_ros.detection.runtime_factory import load_runtime
 from movdet_ros.detection.settings import DetectorSettings
 from movdet_ros.detection.tones import at_tones_of
-from movdet_ros.detection.view import Answer, View, fused
+from movdet_ros.detection.velocity import ShiftMeter
+from movdet_ros.detection.view import Answer, View
 from movdet_ros.detection.zoom import ZoomChoice
 from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.motion.flow import warp
 from movdet_ros.motion.plane import carried
 
-# Each preset's working sizes, the finest first, and whether it also looks at the mirror images.
-VIEWS = {"default": ((1.0,), False), "accurate": ((1.5, 1.0, 0.7), True)}
 # The least scores of a detection, and of a candidate, which only the tracker gets.
 DETECTION_SCORE, CANDIDATE_SCORE = 0.3, 0.03
-# A pair has no second chance, so there the caller gets the doubtful boxes too. Where there is not
-# even one of those, a mere hint counts if it has shifted by this share of the frame's side.
-PAIR_SCORE, HINT_SCORE = 0.25, 0.002
-HINT_SHIFT = {"default": 0.004, "accurate": 0.0012}
-MASK_MEMORY = 0.35  # The share of the last mask, carried along the flow.
+PAIR_SCORE = 0.25  # A pair has no second chance, so there the caller gets the doubtful boxes too.
+MASK_SCORE = 0.1
+# The share of the last mask that is carried along the flow, and the flow's error that halves it.
+# A mover that has outrun the flow would otherwise be blended with the ground that it now covers.
+MASK_MEMORY, LOST_BY_FLOW = 0.7, 8.0
 PAIR_SECONDS = 0.1
 
 
 class MotionDetector(Detector):
-    _mask: np.ndarray | None
+    _last_cells: np.ndarray | None
 
     def __init__(self, settings: DetectorSettings) -> None:
-        self._runtime = load_runtime(settings.compute, may_quantise=settings.preset == "default")
+        self._runtime = load_runtime(settings)
         super().__init__(settings, self._runtime.placement)
         self.reset()
 
     def reset(self) -> None:
-        self._choice, self._zoom = ZoomChoice(), 1.0
-        self._use(self._new_views())
+        self._choice = ZoomChoice()
+        self._use_zoom(1.0)
         self._movers: list[Detection] = []
+        self._silhouettes: Silhouettes | None = None
         self._maps, self._seconds = Analysis([]).maps, 0.0
 
     def begin(self, observation: Observation) -> Callable[[], Analysis]:
         self._follow_zoom()
-        pending = [each for view in self._views for each in view.begin(observation, self.settings)]
-        return lambda: self._conclude(observation, [answer() for answer in pending])
+        pending = self._view.begin(observation, self.settings)
+        return lambda: self._conclude(pending() if pending else None)
 
-    def _conclude(self, observation: Observation, answers: list[Answer]) -> Analysis:
-        motion, frame = self.ego_motion.latest, observation.frame
-        self._carry(motion)
-        candidates = None
-        if motion.step:
-            answer = self._steadied(fused(answers), motion)
+    def _conclude(self, answer: Answer | None) -> Analysis:
+        motion = self.ego_motion.latest
+        frame, candidates = motion.now.observation.frame, None
+        if not motion.is_repeat:
+            self._carry(motion)
+        if answer and motion.step:
+            answer = self._steadied(answer, motion)
             candidates = self._wanted(_movers(motion, answer, CANDIDATE_SCORE), frame, frame.size)
             self._movers = [found for found in candidates if found.score > DETECTION_SCORE]
-            self._maps = self._maps_of(self._views[0], answer)
+            self._silhouettes = _silhouettes(motion, answer, candidates)
+            self._maps = self._maps_of(self._view, answer)
             boxes = [found.box for found in self._movers]
-            elapsed = observation.seconds - motion.step.earlier.seconds
+            elapsed = motion.now.seconds - motion.step.earlier.seconds
             self._choice.update(boxes, frame, self.settings.small_mover_zoom, elapsed)
         elif motion.is_key:
-            self._movers, self._mask = [], None
-        return Analysis(self._wanted(self._movers, frame, frame.size), self._maps, candidates)
+            self._movers, self._last_cells, self._silhouettes = [], None, None
+        mask = self._mask_of(self._silhouettes, frame, self._seconds)
+        return Analysis(self._wanted(self._movers, frame, frame.size), self._maps, candidates, mask)
 
     def _compare(self, previous: Frame, current: Frame) -> Analysis:
-        views, settings = self._new_views(), replace(self.settings, key_interval=0)
-        previous = at_tones_of(current, previous)
-        for observation in (Observation(previous, 0), Observation(current, PAIR_SECONDS)):
-            pending = [a for v in views for a in v.begin(observation, settings, trusting=True)]
-        answer = fused([wait() for wait in pending])
-        hints = _movers(views[0].ego_motion.latest, answer, HINT_SCORE)
-        side = math.sqrt(current.width * current.height)
-        least_speed = HINT_SHIFT[settings.preset] * side / PAIR_SECONDS
-        found = [m for m in hints if m.score > PAIR_SCORE]
-        found = found or [m for m in hints if math.hypot(*m.velocity or ()) > least_speed]
-        return Analysis(self._wanted(found, current, current.size), self._maps_of(views[0], answer))
+        settings = replace(self.settings, key_interval=0)
+        view = View(self._runtime, settings)
+        view.begin(Observation(at_tones_of(current, previous), 0), settings)
+        pending = view.begin(Observation(current, PAIR_SECONDS), settings, trusting=True)
+        assert pending
+        answer, motion = pending(), view.ego_motion.latest
+        found = self._wanted(_movers(motion, answer, PAIR_SCORE), current, current.size)
+        mask = self._mask_of(_silhouettes(motion, answer, found), current, PAIR_SECONDS)
+        return Analysis(found, self._maps_of(view, answer), mask=mask)
 
-    def _new_views(self, zoom: float = 1.0) -> list[View]:
-        zooms, mirrors = VIEWS[self.settings.preset]
-        return [View(self._runtime, self.settings, zoom * own, mirrors) for own in zooms]
-
-    def _use(self, views: list[View]) -> None:
-        self._views, self.ego_motion = views, views[0].ego_motion
-        self._mask = None
+    def _use_zoom(self, zoom: float) -> None:
+        self._view = View(self._runtime, self.settings, zoom)
+        self.ego_motion, self._last_cells = self._view.ego_motion, None
 
     def _follow_zoom(self) -> None:
-        """The new views start from the last frame, so that no step of the camera is missed."""
-        zooms = self._choice.is_zoomed and self.settings.preset == "default"
-        if (zoom := self.settings.small_mover_zoom if zooms else 1.0) != self._zoom:
-            last, self._zoom = self.ego_motion.latest.now.observation, zoom
-            self._use(self._new_views(zoom))
-            for view in self._views:
-                view.begin(last, self.settings)
+        """The new view starts from the last frame, so that no step of the camera is missed."""
+        zoom = self.settings.small_mover_zoom if self._choice.is_zoomed else 1.0
+        if zoom != self._view.zoom:
+            last = self.ego_motion.latest.now.observation
+            self._use_zoom(zoom)
+            self._view.begin(last, self.settings)
 
     def _maps_of(self, view: View, answer: Answer) -> Callable[[], Maps]:
         cues, mask = view.cues, answer.mask
         return lambda: maps_for_people(*cues, mask * self._watched(mask.shape))
+
+    def _mask_of(self, movers: Silhouettes | None, frame: Frame, seconds: float) -> Mask:
+        if movers is None:
+            return self._mask(frame)
+        image = frame.resized((movers.image.shape[1], movers.image.shape[0]))
+        return self._mask(frame, partial(movers.probability, image, seconds))
 
     def _carry(self, motion: EgoMotion) -> None:
         elapsed, self._seconds = motion.now.seconds - self._seconds, motion.now.seconds
@@ -117,10 +121,12 @@ class MotionDetector(Detector):
 
     def _steadied(self, answer: Answer, motion: EgoMotion) -> Answer:
         assert motion.step
-        if self._mask is not None:
-            earlier = warp(self._mask, motion.step.flow.vectors, motion.now.size)
-            answer = answer._replace(mask=answer.mask + MASK_MEMORY * (earlier - answer.mask))
-        self._mask = answer.mask
+        if self._last_cells is not None:
+            earlier = warp(self._last_cells, motion.step.flow.vectors, motion.now.size)
+            error = cv2.blur(self._view.cues[1]["flow_difference"], (3, 3))
+            memory = MASK_MEMORY / (1 + (error / LOST_BY_FLOW) ** 2)
+            answer = answer._replace(mask=answer.mask + memory * (earlier - answer.mask))
+        self._last_cells = answer.mask
         return answer
 
 
@@ -129,8 +135,25 @@ def _movers(motion: EgoMotion, answer: Answer, least_score: float) -> list[Detec
     assert step
     scale = np.divide(now.observation.frame.size, now.size)
     to_velocity = -scale / (now.seconds - step.earlier.seconds)
-    return [
-        Detection(box.rescaled(*scale), score, velocity=tuple((flow * to_velocity).tolist()))
-        for box, score, flow in propose(*answer, step.flow.vectors - step.plane_flow)
-        if score > least_score
+    meter, found = ShiftMeter(now, step, answer.mask), []
+    own_flow = step.flow.vectors - step.plane_flow
+    for box, score, flow in propose(answer.mask, answer.reach, answer.quality, own_flow):
+        if score > least_score:
+            shift = meter.shift(box, flow)
+            velocity = None if shift is None else tuple((shift * to_velocity).tolist())
+            found.append(Detection(box.rescaled(*scale), score, velocity=velocity))
+    return found
+
+
+def _silhouettes(motion: EgoMotion, answer: Answer, found: list[Detection]) -> Silhouettes | None:
+    now, step, frame = motion.now, motion.step, motion.now.observation.frame
+    assert step
+    boxes = [
+        d.box.rescaled(1 / frame.width, 1 / frame.height) for d in found if d.score > MASK_SCORE
     ]
+    if not boxes:
+        return None
+    rate = step.flow.vectors / np.float32(now.seconds - step.earlier.seconds)
+    return Silhouettes(
+        frame.resized(now.size), now.seconds, boxes, answer.mask, answer.quarters, rate
+    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from typing import NamedTuple
 
 import torch
 from torch import nn
@@ -10,10 +11,24 @@ from torch.nn import functional
 
 from movdet_ros.detection.cues import CHANNELS
 
-WIDTHS = 32, 48, 80, 112  # At strides 4, 8, 16 and 32.
-FEATURES = 24, 48  # MobileNet's, at strides 8 and 16.
-SPREAD = 24
-NEAR_CELLS = 4
+
+class Shape(NamedTuple):
+    """`widths` are at strides 4, 8, 16 and 32. `features` are the widths of the backbone's maps.
+
+    `depth` is the number of further blocks in each level of the decoder.
+    """
+
+    widths: tuple[int, int, int, int]
+    features: tuple[int, ...]
+    depth: int
+
+
+SHAPES = {
+    "default": Shape((32, 48, 80, 112), (24, 48), 0),
+    "accurate": Shape((64, 96, 128, 160), (24, 48, 384), 1),
+}
+OUTPUTS = 10
+SPREAD, NEAR_CELLS, HEAD_WIDTH = 24, 4, 16
 
 
 def _layer(inputs: int, outputs: int, side: int = 3, stride: int = 1) -> nn.Sequential:
@@ -55,58 +70,78 @@ class Likeness(nn.Module):
         )
 
 
+class Attention(nn.Module):
+    """Each place compares its motion with that of the whole scene."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.project = nn.Sequential(nn.Conv2d(width, 3 * width, 1), nn.BatchNorm2d(3 * width))
+        self.output, self._heads = _layer(width, width, 1), width // HEAD_WIDTH
+
+    def forward(self, maps: torch.Tensor) -> torch.Tensor:
+        parts = self.project(maps).reshape(maps.shape[0], 3, self._heads, HEAD_WIDTH, -1)
+        heads = parts.transpose(3, 4).contiguous().unbind(1)
+        attended = functional.scaled_dot_product_attention(*heads)
+        return maps + self.output(attended.transpose(2, 3).reshape(maps.shape))
+
+
+class Residual(nn.Sequential):
+    def forward(self, maps: torch.Tensor) -> torch.Tensor:
+        return maps + super().forward(maps)
+
+
+def _block(width: int, layers: int = 1) -> Residual:
+    return Residual(*(_layer(width, width) for _ in range(layers)))
+
+
 class MotionNetwork(nn.Module):
     """For each cell: the logit that it lies on a mover, the logarithms of its distances in cells to
-    the left, top, right and bottom of that mover's box, and the logit of that box's expected IoU.
+    the left, top, right and bottom of that mover's box, the logit of that box's expected IoU, and
+    what each of its quarters adds to the first logit.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, preset: str = "default") -> None:
         super().__init__()
-        fine, middle, coarse, bottom = WIDTHS
+        self.preset, (widths, features, depth) = preset, SHAPES[preset]
+        fine, middle, coarse, bottom = widths
         self.stem = _layer(CHANNELS, fine, 1)
         self.looks = nn.ModuleList(
             nn.Sequential(nn.BatchNorm2d(count), nn.Dropout2d(0.15), nn.Conv2d(count, width, 1))
-            for count, width in zip(FEATURES, (middle, coarse), strict=True)
+            for count, width in zip(features, (middle, coarse, coarse), strict=False)
         )
-        pairs = list(itertools.pairwise(WIDTHS))
+        pairs = list(itertools.pairwise(widths))
         self.down = nn.ModuleList(_layer(finer, width, stride=2) for finer, width in pairs)
-        self.encode = nn.ModuleList(_layer(width, width) for width in WIDTHS[1:])
+        self.encode = nn.ModuleList(_block(width) for width in widths[1:])
         self.likeness = Likeness(coarse)
-        self.overview = nn.Conv2d(bottom, bottom, 1)
-        self.bottom = _layer(bottom, bottom)
+        self.bottom = nn.Sequential(Attention(bottom), _block(bottom))
         self.up = nn.ModuleList(nn.Conv2d(width, finer, 1) for finer, width in pairs)
+        further: list[list[nn.Module]] = [
+            [_block(fine) for _ in range(depth)],
+            [_block(middle) for _ in range(depth)],
+            [nn.Sequential(Attention(coarse), _block(coarse, 2)) for _ in range(depth)],
+        ]
+        firsts = _layer(fine, fine), _block(middle), _block(coarse, 2)
         self.decode = nn.ModuleList(
-            [
-                _layer(fine, fine),
-                _layer(middle, middle),
-                nn.Sequential(_layer(coarse, coarse), _layer(coarse, coarse)),
-            ]
+            nn.Sequential(first, *rest) for first, rest in zip(firsts, further, strict=True)
         )
-        self.head = nn.Conv2d(fine, 6, 1)
+        self.head = nn.Conv2d(fine, OUTPUTS, 1)
         # Large boxes are seen best from the coarse level.
-        self.coarse_head = nn.Conv2d(coarse, 6, 1)
+        self.coarse_head = nn.Conv2d(coarse, OUTPUTS, 1)
         with torch.no_grad():
             self.coarse_head.weight *= 0.1
-            self.head.bias.copy_(torch.tensor([-3, 1.5, 1.5, 1.5, 1.5, 0]))  # type: ignore[union-attr]
+            self.head.bias[:5] = torch.tensor([-3, 1.5, 1.5, 1.5, 1.5])  # type: ignore[index]
 
-    def forward(
-        self, cues: torch.Tensor, shallow: torch.Tensor, deep: torch.Tensor
-    ) -> torch.Tensor:
-        """`cues` are the bytes of `cues.packed`."""
-        fine = self.stem(cues.to(shallow.dtype))
-        middle = self.down[0](fine) + self.looks[0](shallow)
-        middle = middle + self.encode[0](middle)
-        coarse = self.down[1](middle) + self.looks[1](deep)
-        coarse = self.likeness(coarse + self.encode[1](coarse), deep)
-        bottom = self.down[2](coarse)
-        bottom = bottom + self.encode[2](bottom) + self.overview(bottom.mean((2, 3), keepdim=True))
-        bottom = bottom + self.bottom(bottom)
+    def forward(self, cues: torch.Tensor, *features: torch.Tensor) -> torch.Tensor:
+        """`cues` are the bytes of `cues.packed`, and `features` the backbone's maps."""
+        shallow, deep, *semantic = (look(f) for look, f in zip(self.looks, features, strict=True))
+        fine = self.stem(cues.to(features[0].dtype))
+        middle = self.encode[0](self.down[0](fine) + shallow)
+        coarse = self.likeness(self.encode[1](self.down[1](middle) + deep), features[-1])
+        bottom = self.up[2](self.bottom(self.encode[2](self.down[2](coarse))))
         # A side of the image is a multiple of 16 pixels, but not always of 32.
-        coarse = coarse + functional.interpolate(
-            self.up[2](bottom), coarse.shape[2:], mode="bilinear"
-        )
-        coarse = coarse + self.decode[2](coarse)
-        middle = middle + _enlarged(self.up[1](coarse), 2)
-        middle = middle + self.decode[1](middle)
+        coarse = coarse + functional.interpolate(bottom, coarse.shape[2:], mode="bilinear")
+        # What a thing is joins late, or still things would look as if they moved.
+        coarse = self.decode[2](sum(semantic, coarse))
+        middle = self.decode[1](middle + _enlarged(self.up[1](coarse), 2))
         fine = self.decode[0](fine + _enlarged(self.up[0](middle), 2))
         return self.head(fine) + _enlarged(self.coarse_head(coarse), 4)

@@ -8,34 +8,37 @@ from pathlib import Path
 
 import numpy as np
 
-from movdet_ros.detection.runtime import TRAINED, Continuation, Runtime, quantised_path
+from movdet_ros.core.errors import WeightsError
+from movdet_ros.detection.runtime import Continuation, Runtime
+from movdet_ros.detection.settings import DetectorSettings
+from movdet_ros.detection.weights_file import Trained, read_trained, shipped
 from movdet_ros.networks.compute import ComputeSettings
 from movdet_ros.networks.helper import Helper
 from movdet_ros.networks.onnx_session import OnnxSession, cached_model
 from movdet_ros.networks.weights import SOURCES, ensure_weights
 
 
-def _exported(part: str) -> Path | bytes:
-    sources = [TRAINED, *map(Path(__file__).with_name, ("network.py", "backbone.py"))]
-    digest = hashlib.sha256(b"".join(map(Path.read_bytes, sources)) + repr(SOURCES).encode())
+def _exported(part: str, trained: Trained) -> Path | bytes:
+    digest = hashlib.sha256(Path(__file__).with_name(f"{part}.py").read_bytes())
+    digest.update(repr((SOURCES, trained.preset)).encode())
+    if part == "network":
+        digest.update(trained.as_bytes())
 
     def export() -> bytes:
         from movdet_ros.detection.torch_runtime import exported
 
-        return exported(part)
+        return exported(part, trained)
 
     return cached_model(f"detector-{part}-{digest.hexdigest()[:12]}", export)
 
 
 class ProcessorRuntime:
-    def __init__(self, threads: int, *, quantised: bool) -> None:
+    def __init__(self, threads: int, trained: Trained) -> None:
         ensure_weights("mobilenet")
-        self.placement = f"cpu ({'int8' if quantised else 'float32'})"
-        network = quantised_path(TRAINED) if quantised else _exported("network")
+        self.placement = f"cpu ({'int8' if trained.quantised else 'float32'})"
+        models = _exported("backbone", trained), trained.quantised or _exported("network", trained)
         # One core is the caller's, which makes the cues meanwhile, and then tracks.
-        self._backbone, self._network = (
-            OnnxSession(model, max(threads - 1, 1)) for model in (_exported("backbone"), network)
-        )
+        self._backbone, self._network = (OnnxSession(m, max(threads - 1, 1)) for m in models)
         self._helper = Helper(threads)
 
     def begin(self, image: np.ndarray) -> Continuation:
@@ -43,14 +46,24 @@ class ProcessorRuntime:
         return lambda cues: self._helper.start(lambda: self._network(cues[None], *features())[0][0])
 
 
-@lru_cache(maxsize=4)
-def load_runtime(compute: ComputeSettings, *, may_quantise: bool) -> Runtime:
+def load_runtime(settings: DetectorSettings) -> Runtime:
     """One shared instance per process. Only a GPU, or the first export, needs torch."""
+    path = Path(settings.weights).expanduser() if settings.weights else shipped(settings.preset)
+    written = path.stat().st_mtime_ns if path.is_file() else None
+    return _loaded(settings.compute, settings.preset, path, written)
+
+
+@lru_cache(maxsize=4)
+def _loaded(compute: ComputeSettings, preset: str, path: Path, written: int | None) -> Runtime:
+    if written is None:
+        raise WeightsError(f"the weights {path} are no file")
+    trained = read_trained(path, preset)
     if compute.may_use_gpu:
         from movdet_ros.detection.torch_runtime import TorchRuntime
         from movdet_ros.networks.device import choose_placement
 
         if (placement := choose_placement(compute)).device.type != "cpu":
-            return TorchRuntime(placement)
-    quantised = may_quantise and compute.precision == "auto"
-    return ProcessorRuntime(compute.thread_count, quantised=quantised)
+            return TorchRuntime(placement, trained)
+    if compute.precision != "auto":
+        trained = trained._replace(quantised=None)
+    return ProcessorRuntime(compute.thread_count, trained)

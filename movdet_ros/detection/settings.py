@@ -37,19 +37,21 @@ class PaperSettings(Settings):
 class DetectorSettings(MotionSettings, ComputeSettings):
     preset: str = setting(
         "default",
-        "default runs on two cores; accurate costs five times as much; paper is the paper.",
+        "default runs on two cores; accurate wants a GPU; paper is the paper.",
         choices=PRESETS,
     )
+    weights: str = setting("", "A file that `make train` wrote, in place of the preset's own.")
     sensitivity: float = setting(0.5, "Higher finds fainter motion, and more false alarms.", 0, 1)
     min_size: float = setting(0.015, "Smallest target: sqrt(box area / frame area).", 0, 1)
     max_size: float = setting(1.0, "Largest target: sqrt(box area / frame area).", 0, 1)
     max_detections: int = setting(100, "Most boxes per frame.", 1, 200)
     small_mover_zoom: float = setting(
-        1.5, "default's working size grows by this while most movers are tiny; 1: never.", 1, 3
+        1.5, "The working size grows by this while most movers are tiny; 1: never.", 1, 3
     )
     background_memory: float = setting(
         20.0, "How long the background model remembers; 0 turns it off.", 0, 3600, "s"
     )
+    mask_margin: int = setting(0, "How far the mask reaches beyond the movers.", 0, 500, "px")
     paper: PaperSettings = PaperSettings()
 
     def check(self) -> None:
@@ -59,4 +61,5 @@ class DetectorSettings(MotionSettings, ComputeSettings):
 
     def network(self) -> tuple[object, ...]:
         """The settings that decide which network is loaded, and where."""
-        return self.preset, self.compute, self.paper.features if self.preset == "paper" else None
+        source = self.paper.features if self.preset == "paper" else self.weights
+        return self.preset, self.compute, source

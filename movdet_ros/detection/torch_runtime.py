@@ -2,45 +2,48 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 import numpy as np
 import torch
-from safetensors.torch import load_file
 
+from movdet_ros.core.errors import WeightsError
 from movdet_ros.detection.backbone import Backbone
 from movdet_ros.detection.cues import CHANNELS
 from movdet_ros.detection.network import MotionNetwork
-from movdet_ros.detection.runtime import TRAINED, Continuation, Pending
+from movdet_ros.detection.runtime import Continuation, Pending
+from movdet_ros.detection.weights_file import Trained
 from movdet_ros.motion.working_image import CELL
 from movdet_ros.networks.device import Placement
 from movdet_ros.networks.export import to_onnx
 from movdet_ros.networks.replay import Replayed
 
 
-def trained_network(weights: Path = TRAINED) -> MotionNetwork:
-    network = MotionNetwork()
-    network.load_state_dict(load_file(weights))
+def trained_network(trained: Trained) -> MotionNetwork:
+    network = MotionNetwork(trained.preset)
+    try:
+        network.load_state_dict({name: torch.tensor(own) for name, own in trained.tensors.items()})
+    except RuntimeError:
+        raise WeightsError("the weights are for another network; run `make train` again") from None
     return network.eval()
 
 
-def exported(part: str, weights: Path = TRAINED) -> bytes:
+def exported(part: str, trained: Trained) -> bytes:
     """`part` is `backbone` or `network`."""
-    backbone, image = Backbone().eval(), torch.zeros(1, 240, 320, 3, dtype=torch.uint8)
+    backbone = Backbone(trained.preset).eval()
+    image = torch.zeros(1, 240, 320, 3, dtype=torch.uint8)
     if part == "backbone":
         return to_onnx(backbone, {"image": image}, {"image": (1, 2)})
-    shallow, deep = (maps.detach() for maps in backbone(image))
-    cues = torch.zeros(1, CHANNELS, 60, 80, dtype=torch.int8)
-    inputs = {"cues": cues, "shallow": shallow, "deep": deep}
-    return to_onnx(trained_network(weights), inputs, dict.fromkeys(inputs, (2, 3)))
+    inputs = {"cues": torch.zeros(1, CHANNELS, 60, 80, dtype=torch.int8)}
+    with torch.no_grad():
+        inputs |= zip(("shallow", "deep", "semantic"), backbone(image), strict=False)
+    return to_onnx(trained_network(trained), inputs, dict.fromkeys(inputs, (2, 3)))
 
 
 class TorchRuntime:
-    def __init__(self, placement: Placement) -> None:
+    def __init__(self, placement: Placement, trained: Trained) -> None:
         self.placement, self._device = str(placement), placement.device
         backbone, network = (
             module.eval().to(placement.device, placement.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
-            for module in (Backbone(), trained_network())
+            for module in (Backbone(trained.preset), trained_network(trained))
         )
 
         def maps(data: torch.Tensor, rows: int, cols: int) -> list[torch.Tensor]:

@@ -16,6 +16,7 @@ from movdet_ros.core.errors import InputError
 from movdet_ros.core.reports import TrackReport
 from movdet_ros.evaluation.chosen_targets import ChosenTargets
 from movdet_ros.evaluation.hardware import describe_hardware
+from movdet_ros.evaluation.masks import MaskScore
 from movdet_ros.evaluation.metrics import STATE_COLUMNS
 from movdet_ros.evaluation.mot_metrics import MATCH, f1_score, score_stream
 from movdet_ros.evaluation.mot_sequences import Labelled, MotSequence
@@ -37,6 +38,7 @@ COLUMNS = {
     "detections_f1": "F1 of detections",
     "idf1": "IDF1",
     "hota": "HOTA",
+    "mask_j": "Mask J",
     "switches": "Id switches",
     "false_alarms_per_minute": "False alarms/min",
     "frames_with_a_track": "Frames with a track",
@@ -71,11 +73,16 @@ def evaluate_stream(
     means = {
         m: statistics.mean(r[m]["f1"] or 0.0 for r in annotated) for m in (OURS, PEER) if annotated
     }
-    write_results(out, mean_f1=means, sequences=results)
+    overlaps_of_masks = [j for r in results.values() if (j := r[OURS].get("mask_j")) is not None]
+    mean_j = statistics.mean(overlaps_of_masks) if overlaps_of_masks else None
+    write_results(out, mean_f1=means, mean_mask_j=mean_j, sequences=results)
     rows = [
         (name, method, scores) for name, both in results.items() for method, scores in both.items()
     ]
-    rows += [("Mean", method, {"f1": mean}) for method, mean in means.items()]
+    rows += [
+        ("Mean", method, {"f1": mean, "mask_j": mean_j if method == OURS else None})
+        for method, mean in means.items()
+    ]
     keys = [key for key in COLUMNS if any(scores.get(key) is not None for _, _, scores in rows)]
     table = Table(
         ("Sequence", "Method", *(COLUMNS[key] for key in keys)),
@@ -99,7 +106,7 @@ def _run(
         poses, world = read_poses(sequence.folder), read_world(sequence.folder)
         footage = with_depth(footage, sequence.folder, [] if options.without else poses)
     tracks: dict[str, list[Labelled]] = {OURS: [], PEER: []}
-    lines, errors = [], []
+    lines, errors, masks = [], [], MaskScore(sequence.folder)
     detections: list[Labelled] = []
     with ExitStack() as stack:
         if options.overlay:
@@ -112,6 +119,7 @@ def _run(
             detections.append([(n, found.box) for n, found in enumerate(result.detections)])
             tracks[PEER].append(peer.process(shot.image))
             lines.append(mot_lines(shot.number, result.tracks))
+            masks.add(shot.number, result)
             if world and len(poses) >= shot.number:
                 # Without a pose, velocities lie along the camera's axes.
                 turn = poses[shot.number - 1][:3, :3] if shot.pose is None else np.eye(3)
@@ -125,6 +133,7 @@ def _run(
     write_text(out / "tracks" / f"{sequence.name}.txt", "".join(lines))
     scores = {name: score_stream(sequence, frames) for name, frames in tracks.items()}
     scores[OURS] |= {"velocity_error": statistics.median(errors)} if errors else {}
+    scores[OURS] |= masks.scores()
     scores[OURS] |= chosen.scores() if chosen else {}
     scores[OURS] |= {"detections_f1": f1_score(sequence, detections)} if sequence.truth else {}
     scores[OURS] |= (

@@ -12,6 +12,7 @@ import numpy as np
 from numba import njit
 
 from movdet_ros.motion.flow import local_shifts
+from movdet_ros.motion.lens import PINHOLE, Lens
 from movdet_ros.motion.matches import best_matches
 from movdet_ros.motion.plane import fit_plane, is_still, largest_shift
 from movdet_ros.motion.working_image import grid, resizing
@@ -51,8 +52,8 @@ class Background:
     it away. It moves only when the camera has turned far.
     """
 
-    def __init__(self, image: np.ndarray) -> None:
-        self._size = image.shape[1], image.shape[0]
+    def __init__(self, image: np.ndarray, lens: Lens = PINHOLE) -> None:
+        self._size, self._lens = (image.shape[1], image.shape[0]), lens
         self._to_anchor, self._unaligned = np.eye(3), 0
         self._model = np.zeros((PLANES, *image.shape[:2]), np.float32)
         self._restart(image, np.ones(image.shape[:2], bool))
@@ -95,7 +96,7 @@ class Background:
     def _in_view(self, planes: np.ndarray, border: int) -> np.ndarray:
         if is_still(self._to_anchor):
             return planes
-        places = cv2.perspectiveTransform(grid(self._size, 1), self._to_anchor)
+        places = self._lens.moved(grid(self._size, 1), self._to_anchor)
         whole, parts = cv2.convertMaps(places, None, cv2.CV_16SC2)  # type: ignore[call-overload]
         return np.array(
             [
@@ -114,8 +115,9 @@ class Background:
         """The image in the anchor's pixels, with the background where it does not reach."""
         if is_still(self._to_anchor):
             return image
-        return cv2.warpPerspective(
-            image, self._to_anchor, self._size, picture.copy(), borderMode=cv2.BORDER_TRANSPARENT
+        places = self._lens.moved(grid(self._size, 1), inverted(self._to_anchor))
+        return cv2.remap(  # type: ignore[call-overload,no-any-return]
+            image, places, None, cv2.INTER_LINEAR, picture.copy(), cv2.BORDER_TRANSPARENT
         )
 
     def _remove_drift(self, image: np.ndarray, picture: np.ndarray) -> None:
@@ -123,7 +125,8 @@ class Background:
         self._unaligned, seen = 0, self._anchored(image, picture)
         greys = (cv2.cvtColor(each, cv2.COLOR_BGR2GRAY) for each in (seen, picture))
         details = (cv2.addWeighted(g, 1, cv2.blur(g, (7, 7)), -1, 128) for g in greys)
-        correction = fit_plane(best_matches(local_shifts(*details)), self._size)
+        matches = best_matches(local_shifts(*details)).undistorted(self._lens)
+        correction = fit_plane(matches, self._size)
         if correction is not None:
             self._to_anchor = correction @ self._to_anchor
 

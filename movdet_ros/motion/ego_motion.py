@@ -1,7 +1,7 @@
 """The camera's own motion, measured once for each frame of a stream.
 
-About ten frames a second are key frames, chosen by their times. Each frame is compared with the
-last key frame: a key frame finely, for the detector, and the others only to follow the camera.
+Each frame is compared with the last key frame: a key frame finely, for the detector, and the others
+only to follow the camera.
 """
 
 from __future__ import annotations
@@ -13,10 +13,12 @@ import numpy as np
 
 from movdet_ros.core.observation import Observation
 from movdet_ros.motion.flow import Flow, FlowEstimator, at_exposure_of, overall_shift, warp
+from movdet_ros.motion.key_frames import EarlyKeys, Repeats
 from movdet_ros.motion.matches import Matches, best_matches
 from movdet_ros.motion.plane import fit_plane, is_still, transformed
 from movdet_ros.motion.rigid import Rigid, fit_rigid
 from movdet_ros.motion.settings import MotionSettings
+from movdet_ros.motion.speckle import is_speckled
 from movdet_ros.motion.working_image import CELL, WorkingImage, grid, working_size
 from movdet_ros.numerics.matrices import inverted
 from movdet_ros.numerics.quantiles import median, medians
@@ -31,7 +33,8 @@ class KeyStep:
     """From one key frame back to the last. Flows are per cell, in working pixels.
 
     `homography` and `plane_flow` are those of the dominant plane. `matches` leave out what
-    rides with the camera. `rigid` needs depth.
+    rides with the camera. They and `homography` are without the lens's distortion. `rigid` needs
+    depth.
     """
 
     earlier: WorkingImage
@@ -47,7 +50,8 @@ class EgoMotion:
     """`camera` takes the frame before's pixels to this one's. It means nothing unless `valid`.
 
     A key frame has a `step`, unless it is the first of a stream or follows a cut. A frame that
-    fits neither its past nor the camera's course `is_corrupt`, and should be passed over.
+    fits neither its past nor the camera's course `is_corrupt`, and should be passed over. One
+    that shows the last picture again `is_repeat`.
     """
 
     now: WorkingImage
@@ -56,6 +60,7 @@ class EgoMotion:
     is_key: bool = False
     is_corrupt: bool = False
     step: KeyStep | None = None
+    is_repeat: bool = False
 
 
 class EgoMotionEstimator:
@@ -72,19 +77,12 @@ class EgoMotionEstimator:
         # The last frame's homography to the key frame, and how far it moved the frame's centre.
         self._to_key, self._last_jump, self._doubts = np.eye(3), 0.0, False
         self._flow_rate, self._stands = np.zeros(0, np.float32), False
-        self._transform = np.eye(4)
+        self._transform, self._early, self._repeats = np.eye(4), EarlyKeys(), Repeats()
 
     @property
     def latest(self) -> EgoMotion:
         assert self._last
         return self._last
-
-    def _is_due(self, seconds: float) -> bool:
-        """Whether a frame of this time would be compared finely."""
-        return (
-            self._key is not None
-            and seconds - self._key.seconds >= self.settings.key_interval - 1e-6
-        )
 
     def estimate(self, observation: Observation, *, trusting: bool = False) -> EgoMotion:
         """With `trusting`, no frame is taken for corrupt or for a cut.
@@ -96,17 +94,28 @@ class EgoMotionEstimator:
         return self._last
 
     def _estimate(self, observation: Observation, trusting: bool) -> EgoMotion:
-        now = WorkingImage(observation, working_size(observation.frame, self._zoom))
-        if (key := self._key) is None:
-            return self._start(now)
+        key, frame = self._key, observation.frame
+        size, has_dots = working_size(frame, self._zoom), bool(key and key.is_speckled)
+        now = WorkingImage(observation, size, has_dots)
+        if key is None:
+            return self._start(self._despeckled(now))
+        if self._repeats.is_repeat(frame, now.seconds) and not trusting:
+            return EgoMotion(now, valid=self.latest.valid, is_repeat=True)
         elapsed = now.seconds - key.seconds
-        is_key = self._is_due(now.seconds)
-        if self._stands and not is_key:
+        is_key = elapsed >= self.settings.key_interval - 1e-6
+        if not is_key:
+            foreseen = self._flow_rate * np.float32(elapsed)
+            flow = None if self._stands else self._measure(now, key, fine=False)
+            camera_flow = np.zeros_like(foreseen) if flow is None else flow.vectors
+            is_key = self._early.is_needed(now, key, [camera_flow, foreseen])
+        if is_key:
+            now = self._despeckled(now)
+            if now.is_speckled != has_dots:
+                key = WorkingImage(key.observation, size, now.is_speckled)
+            flow = self._measure(now, key, fine=True)
+        if flow is None:
             # Should the camera have started to move, the next key frame makes up for it.
             return EgoMotion(now, valid=True)
-        flow = observation.frame.once(
-            (key.observation.frame.serial, now.size, is_key), lambda: self._measure(now, key)
-        )
         watched = self._watched(flow.texture.shape)
         matches = best_matches(flow, watched)
         plane = fit_plane(matches, now.size)
@@ -130,15 +139,28 @@ class EgoMotionEstimator:
         self._flow_rate = flow.vectors / np.float32(elapsed)
         return EgoMotion(now, camera, plane is not None, is_key=True, step=step)
 
-    def _measure(self, now: WorkingImage, key: WorkingImage) -> Flow:
-        guess = self._flow_rate * np.float32(now.seconds - key.seconds)
-        shift = overall_shift(now, key)
-        if np.hypot(*(shift - medians(guess[::4, ::4]))) > FAR:
-            guess = np.zeros_like(guess) + shift
-        return self._flow.estimate(now, key, guess, fine=self._is_due(now.seconds))
+    def _despeckled(self, now: WorkingImage) -> WorkingImage:
+        frame = now.observation.frame
+        has_dots = is_speckled(frame.resized(working_size(frame)), now.is_speckled)
+        return (
+            now
+            if has_dots == now.is_speckled
+            else WorkingImage(now.observation, now.size, has_dots)
+        )
+
+    def _measure(self, now: WorkingImage, key: WorkingImage, *, fine: bool) -> Flow:
+        def measure() -> Flow:
+            guess = self._flow_rate * np.float32(now.seconds - key.seconds)
+            shift = overall_shift(now, key)
+            if np.hypot(*(shift - medians(guess[::4, ::4]))) > FAR:
+                guess = np.zeros_like(guess) + shift
+            return self._flow.estimate(now, key, guess, fine=fine)
+
+        return now.observation.frame.once((key.observation.frame.serial, now.size, fine), measure)
 
     def _start(self, now: WorkingImage) -> EgoMotion:
         self.reset()
+        self._repeats.is_repeat(now.observation.frame, now.seconds)
         self._key, self._flow_rate = now, np.zeros_like(grid(now.size, CELL))
         return EgoMotion(now, is_key=True)
 
@@ -157,9 +179,12 @@ class EgoMotionEstimator:
         homography: np.ndarray,
         watched: np.ndarray,
     ) -> KeyStep:
-        cells = grid(now.size, CELL)
-        plane_flow = transformed(cells, homography) - cells
+        cells, matches = grid(now.size, CELL), matches.undistorted(now.lens)
+        if now.lens.distorts and (plane := fit_plane(matches, now.size)) is not None:
+            homography = plane
+        plane_flow = np.zeros_like(cells)
         if not is_still(homography):
+            plane_flow = now.lens.moved(cells, homography) - cells
             # What keeps its pixels while the world goes by is the robot's own body, or goes along.
             own = np.hypot(*(matches.earlier - matches.now).T)
             world = np.hypot(*(transformed(matches.now, homography) - matches.now).T)

@@ -51,7 +51,9 @@ def fit_epipolar(
     now: WorkingImage, flow: np.ndarray, matches: Matches, last: np.ndarray
 ) -> Epipolar:
     """`last` is the direction of travel that the frames before gave."""
-    focal, centre = now.guessed_focal, (np.array(now.size, np.float32) - 1) / 2
+    focal, centre = now.focal, (np.array(now.size, np.float32) - 1) / 2
+    if now.camera is not None:
+        centre = now.camera[:2, 2].astype(np.float32)
     turn, direction = np.zeros(5), last
     if len(matches.weights) >= 2 * FEWEST_MATCHES:
         steps = (matches.earlier - matches.now) / focal
@@ -59,7 +61,12 @@ def fit_epipolar(
         tolerance = TOLERANCE / focal + RELATIVE_TOLERANCE * median(np.hypot(*steps.T))
         candidates = np.vstack([last, _DIRECTIONS])
         turn, direction = _fit(places, steps, matches.weights, candidates, tolerance)
-    x, y = cv2.split((grid(now.size, CELL) - centre + flow / 2) / np.float32(focal))
+    cells, lens = grid(now.size, CELL), now.lens
+    seen_before = cells + flow
+    if lens.distorts:
+        cells = lens.undistorted(cells)
+        flow = lens.undistorted(seen_before) - cells
+    x, y = cv2.split((cells - centre + flow / 2) / np.float32(focal))
     pitch, yaw, roll, bend_x, bend_y = (focal * turn).tolist()
     bend = (bend_x - yaw) * x + (bend_y + pitch) * y
     rest_x = flow[..., 0] - (bend * x + roll * y - yaw)
@@ -70,6 +77,8 @@ def fit_epipolar(
     line_x, line_y = line_x / reach, line_y / reach
     parallax = rest_x * line_x + rest_y * line_y
     unexplained = cv2.merge([rest_x - parallax * line_x, rest_y - parallax * line_y])
+    if lens.distorts:
+        unexplained = seen_before - lens.distorted(cells + flow - unexplained)
     # The lines are the same for the opposite direction, but the scene is in front of the camera.
     sign = 1 if median(parallax[::2, ::2]) >= 0 else -1
     return Epipolar(sign * direction, sign * parallax, reach, unexplained)

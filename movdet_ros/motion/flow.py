@@ -30,7 +30,7 @@ def sampled(image: np.ndarray, places: np.ndarray, how: int = cv2.INTER_LINEAR) 
 
 def warp(image: np.ndarray, flow: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """An earlier map of any resolution, brought to the present along a flow of any resolution."""
-    shape, step = image.shape[1::-1], size[0] // image.shape[1]
+    shape, step = image.shape[1::-1], size[0] / image.shape[1]
     return sampled(image, cv2.scaleAdd(cv2.resize(flow, shape), 1 / step, grid(shape, 1)))  # type: ignore[arg-type]
 
 
@@ -46,6 +46,11 @@ def at_exposure_of(model: np.ndarray, grey: np.ndarray) -> np.ndarray:
     (mean, spread), (own_mean, own_spread) = cv2.meanStdDev(model), cv2.meanStdDev(grey)
     gain = (spread.item() + 1) / (own_spread.item() + 1)
     return cv2.addWeighted(grey, gain, grey, 0, mean.item() - gain * own_mean.item())
+
+
+def at_level_of(model: np.ndarray, image: np.ndarray) -> np.ndarray:
+    """For colour, where a gain is all that an exposure changes."""
+    return cv2.convertScaleAbs(image, alpha=(sum(cv2.mean(model)) + 1) / (sum(cv2.mean(image)) + 1))
 
 
 class FlowEstimator:

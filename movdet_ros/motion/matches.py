@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit
 
 from movdet_ros.motion.flow import Flow
+from movdet_ros.motion.lens import Lens
 from movdet_ros.motion.working_image import CELL
 from movdet_ros.numerics.matrices import solved
 
@@ -24,6 +25,9 @@ class Matches(NamedTuple):
 
     def where(self, kept: np.ndarray) -> Matches:
         return Matches(*(part[kept] for part in self))
+
+    def undistorted(self, lens: Lens) -> Matches:
+        return Matches(lens.undistorted(self.now), lens.undistorted(self.earlier), self.weights)
 
 
 def best_matches(flow: Flow, watched: np.ndarray | float = 1.0) -> Matches:

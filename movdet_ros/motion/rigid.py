@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from movdet_ros.motion.flow import Flow
+from movdet_ros.motion.flow import Flow, sampled
 from movdet_ros.motion.matches import agreement, damped_step
 from movdet_ros.motion.working_image import WorkingImage, grid
 from movdet_ros.numerics.matrices import inverted, solved
@@ -41,26 +41,32 @@ def fit_rigid(
     if now.inverse_depth is None or earlier.inverse_depth is None or now.camera is None:
         return None
     (fx, _, cx), (_, fy, cy), _ = now.camera.tolist()
-    across, down = cv2.split(grid(now.size, 2))
+    pixels, lens = grid(now.size, 2), now.lens
+    across, down = cv2.split(lens.undistorted(pixels))
     rays = [(across - np.float32(cx)) / np.float32(fx), (down - np.float32(cy)) / np.float32(fy)]
     known = np.flatnonzero((now.inverse_depth[::2, ::2] > 0) & watched)
     if len(known) < FEWEST_POINTS:
         return None
     row, col = np.divmod(known[:: (len(known) // POINTS) | 1], flow.texture.shape[1])
     inverse = now.inverse_depth[2 * row, 2 * col]
-    goals = grid(now.size, 2)[2 * row, 2 * col] + flow.vectors[row, col]
+    goals = lens.undistorted(pixels[2 * row, 2 * col] + flow.vectors[row, col])
     own_rays = (axis[2 * row, 2 * col] for axis in rays)
     points = np.column_stack([*own_rays, inverse, goals, flow.trust[row, col]])
     before, after = earlier.observation.pose, now.observation.pose
     starts = [last] if before is None or after is None else [inverted(before) @ after, last]
-    surface = _surface(earlier.inverse_depth)
+    seen = earlier.inverse_depth
+    if lens.distorts:
+        seen = sampled(seen, lens.distorted(pixels) / 2 - 0.25, cv2.INTER_NEAREST)
+    surface = _surface(seen)
     tolerance = DEPTH_TOLERANCE * median(inverse)
     fits = [_fit(points.astype(float), surface, now.camera, start, tolerance) for start in starts]
     transform = max(fits, key=lambda fit: fit[1])[0]
     homogeneous = cv2.merge([*rays, np.ones_like(now.inverse_depth), now.inverse_depth])
     x, y, z = cv2.split(cv2.transform(homogeneous, now.camera @ transform[:3]))
     z = np.maximum(z, np.float32(0.05))
-    return Rigid(transform, cv2.merge([x / z, y / z]) - grid(now.size, 2), now.inverse_depth / z)
+    return Rigid(
+        transform, lens.distorted(cv2.merge([x / z, y / z])) - pixels, now.inverse_depth / z
+    )
 
 
 def _surface(inverse: np.ndarray) -> np.ndarray:

@@ -13,6 +13,8 @@ import numpy as np
 
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.observation import Observation
+from movdet_ros.motion.lens import Lens, lens_of
+from movdet_ros.motion.speckle import despeckled
 
 CELL = 4
 SHORT_SIDE, PIXELS, MOST_PIXELS = 240, 320 * 240, 3 * 320 * 240
@@ -29,6 +31,12 @@ def halved(image: np.ndarray) -> np.ndarray:
     return cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
+def cell_colours(frame: Frame) -> np.ndarray:
+    """Each cell's mean, without zoom."""
+    image = frame.resized(working_size(frame))
+    return frame.once("cells", lambda: halved(halved(image)))
+
+
 @lru_cache(maxsize=16)
 def grid(size: tuple[int, int], step: int) -> np.ndarray:
     """The centres (rows, cols, xy) of the squares of `step` pixels in an image of this size."""
@@ -43,14 +51,25 @@ def resizing(source: tuple[int, int], goal: tuple[int, int]) -> np.ndarray:
 
 
 class WorkingImage:
-    def __init__(self, observation: Observation, size: tuple[int, int]) -> None:
+    def __init__(
+        self, observation: Observation, size: tuple[int, int], is_speckled: bool = False
+    ) -> None:
         self.observation, self.seconds, self.size = observation, observation.seconds, size
-        # Without a calibration, a common lens of about 58 degrees.
-        self.guessed_focal = 1.04 * math.sqrt(size[0] * size[1])
+        self.is_speckled = is_speckled
 
-    @property
+    @cached_property
     def image(self) -> np.ndarray:
-        return self.observation.frame.resized(self.size)
+        frame = self.observation.frame
+        if not self.is_speckled:
+            return frame.resized(self.size)
+        return despeckled(frame.resized(self.size), self.size[0] / working_size(frame)[0])
+
+    @cached_property
+    def focal(self) -> float:
+        """Without a calibration, that of a common lens of about 58 degrees."""
+        if self.camera is None:
+            return 1.04 * math.sqrt(self.size[0] * self.size[1])
+        return math.sqrt(self.camera[0, 0] * self.camera[1, 1])
 
     @cached_property
     def grey(self) -> np.ndarray:
@@ -81,6 +100,16 @@ class WorkingImage:
             if given.camera is None
             else resizing(given.frame.size, self.size) @ given.camera.matrix
         )
+
+    @cached_property
+    def lens(self) -> Lens:
+        """Between working pixels and those of a pinhole with the matrix `camera`."""
+        return lens_of(self.observation.camera, self.camera, self.size)
+
+    @cached_property
+    def half_lens(self) -> Lens:
+        camera = None if self.camera is None else resizing((2, 2), (1, 1)) @ self.camera
+        return lens_of(self.observation.camera, camera, (self.size[0] // 2, self.size[1] // 2))
 
     @cached_property
     def inverse_depth(self) -> np.ndarray | None:

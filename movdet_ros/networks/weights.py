@@ -34,6 +34,12 @@ SOURCES = {
         "46d2c063b18125884c48937afa4c49e18128869e52e8db96df48bf0a4d7ff697",
         ("conv_stem.", "bn1.", *(f"blocks.{stage}." for stage in range(4))),
     ),
+    "dinov2": Source(
+        "facebook/dinov2-small",
+        "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+        "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+        ("embeddings.", "encoder.", "layernorm."),
+    ),
     "resnet18": Source(
         "timm/resnet18.tv_in1k",
         "bbd144b3e5565108aad885f145491d11bc6ce807",

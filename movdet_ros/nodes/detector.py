@@ -1,4 +1,4 @@
-"""The detector node: `image` in, `detections` and `debug_maps` out."""
+"""The detector node: `image` in, `detections`, `mask` and `debug_maps` out."""
 
 from __future__ import annotations
 
@@ -26,6 +26,7 @@ class DetectorNode(ObservingNode[DetectorNodeSettings]):
             Detection2DArray, candidates_topic(self), OUTPUT_DEPTH
         )
         self._detections = self.create_publisher(Detection2DArray, "detections", OUTPUT_DEPTH)
+        self._mask = self.create_publisher(Image, "mask", OUTPUT_DEPTH)
         self._maps = self.create_publisher(Image, "debug_maps", 2)
 
     def prepare(self, settings: DetectorNodeSettings) -> None:
@@ -57,6 +58,8 @@ class DetectorNode(ObservingNode[DetectorNodeSettings]):
         analysis = detector.analyse(observation)
         self._candidates.publish(candidates_message(picture.header, analysis.candidates))
         self._detections.publish(MESSAGES.detections(picture.header, analysis.detections))
+        if self._mask.get_subscription_count():
+            self._mask.publish(image_message(analysis.mask(), picture.header, "mono8"))
         if self._maps.get_subscription_count():
             self._maps.publish(
                 image_message(draw_maps(observation.frame, analysis), picture.header)

@@ -110,7 +110,7 @@ class ImageFeed:
             for name, kinds in self._node.get_topic_names_and_types()
             if set(kinds) & set(IMAGE_TYPES)
             and self._node.count_publishers(name)
-            and not name.endswith(("/overlay", "/debug_maps"))
+            and not name.endswith(("/overlay", "/debug_maps", "/mask"))
         ]
 
     def _receive(self, message: Image | CompressedImage) -> None:

@@ -12,6 +12,7 @@ from movdet_ros.core.footage import RecordedFrame
 from movdet_ros.core.reports import PipelineResult
 from movdet_ros.outputs.drawing import Mark, Painter
 from movdet_ros.outputs.files import free_name
+from movdet_ros.outputs.mask_files import MASKS, write_mask
 from movdet_ros.outputs.mot_format import mot_lines
 from movdet_ros.outputs.review_page import ReviewPage
 from movdet_ros.outputs.track_table import TrackTable
@@ -31,10 +32,11 @@ class RunOutputs:
         rate: float,
         world_frame: str,
         bag_prediction: float | None,
+        with_masks: bool = False,
     ) -> None:
         """A bag is written if `bag_prediction` gives the seconds that its obstacles sweep."""
         out.mkdir(parents=True, exist_ok=True)
-        self._out, self._painter = out, painter
+        self._out, self._painter, self._with_masks = out, painter, with_masks
         self._folder = tempfile.TemporaryDirectory(dir=out, prefix=".partial-")
         self._scratch = scratch = Path(self._folder.name)
         self._page = ReviewPage(scratch)
@@ -56,6 +58,8 @@ class RunOutputs:
         self._page.add(shot, result, self._video.add(picture, shot.seconds))
         if self._bag:
             self._bag.add(shot, result)
+        if self._with_masks:
+            write_mask(self._scratch / MASKS, shot.number, result.mask)
 
     def finish(
         self, source: str, note: str, settings: Mapping[str, Mapping[str, object]]
@@ -74,7 +78,8 @@ class RunOutputs:
             note=note,
             settings=settings,
         )
-        goals |= {BAG: free_name(self._out / BAG)} if self._bag else {}
+        folders = [name for name in (BAG, MASKS) if (self._scratch / name).exists()]
+        goals |= {name: free_name(self._out / name) for name in folders}
         return [(self._scratch / name).replace(goal) for name, goal in goals.items()]
 
     def close(self) -> None:

@@ -125,3 +125,16 @@ def test_cuda_without_cuda_is_an_error_and_auto_says_cpu():
 def test_only_the_default_is_quantised_and_only_if_the_user_allows(preset, precision, kind):
     detector = create_detector(preset, {"device": "cpu", "precision": precision})
     assert detector.placement == f"cpu ({kind})"
+
+
+@pytest.mark.parametrize("step", [3, 14, 26])
+def test_a_mover_is_found_with_its_velocity_though_it_outruns_the_flow(step):
+    detector, right = create_detector(), []
+    for index in range(22):
+        box = Box(step * (index - 10) + 5, 150, 20, 34)
+        image = noisy(frame_with(box if index >= 10 else None), 1.5, index)
+        found = detector.analyse(Observation(Frame(image), index / 30)).detections
+        own = [d.velocity for d in found if d.box.iou(box) > 0.5 and d.velocity]
+        if index >= 15:
+            right.append(own == [pytest.approx((30 * step, 0), abs=10 + 3 * step)])
+    assert np.mean(right) > 0.8

@@ -12,6 +12,7 @@ from movdet_ros.networks.compute import ComputeSettings
 from movdet_ros.networks.replay import MOST_GRAPHS, Replayed
 from training import fit, shards
 from training.batches import batches
+from training.recipe import Recipe
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 DEVICES = ({"device": "cuda"}, {"device": "cpu", "precision": "float32"})
@@ -68,6 +69,12 @@ def test_training_replays_its_step_and_learns(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(shards, "EXAMPLES", 12)
     monkeypatch.setattr(fit, "SAVE_EVERY", 100)
     path = shards.write_shard(tmp_path, 5, 0)
-    fit.fit(MotionNetwork(), batches([lambda: path], 8, 0, 0), 300, tmp_path / "checkpoint")
+    fit.fit(
+        [MotionNetwork()],
+        batches([lambda: path], 8, 0, 0),
+        lambda: path,
+        Recipe(0, 1, 300, 8, 300),
+        tmp_path / "state",
+    )
     first, _, last = map(float, re.findall(r"box ([\d.]+)", capsys.readouterr().out))
     assert last < 0.7 * first

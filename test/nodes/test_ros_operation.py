@@ -5,12 +5,14 @@ import subprocess
 import sys
 import time
 
+import cv2
+import numpy as np
 import pytest
 import torch
 from footage import frame_with, ground, read_video, walk, walk_frames
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
-from ros_rig import Nodes, Rig, boxes_of, wait_until
+from ros_rig import Nodes, Rig, boxes_of, stamp_of, wait_until
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header, String
 from std_srvs.srv import Trigger
@@ -157,6 +159,18 @@ def test_the_debug_maps_come_with_a_subscriber(rig):
     wait_until(lambda: rig.ask(ground()) and rig.heard["debug_maps"])
     rig.node.destroy_subscription(subscription)
     assert (rig.heard["debug_maps"][0].width, rig.heard["debug_maps"][0].encoding) == (800, "bgr8")
+
+
+def test_the_mask_comes_with_a_subscriber_and_has_the_images_header(rig):
+    subscription = rig.listen(Image, "mask")
+    wait_until(lambda: rig.ask(ground()) and rig.heard["mask"])
+    last = rig.play(walk_frames(12))[-1]
+    message = rig.answer("mask", stamp_of(last.header))
+    rig.node.destroy_subscription(subscription)
+    assert (message.encoding, message.header) == ("mono8", last.header)
+    mask = np.array(message.data).reshape(240, 320)
+    assert Box(*cv2.boundingRect(mask)).iou(walk(11)) > 0.7
+    assert rig.call(Trigger, "tracker/reset").success
 
 
 def test_a_restarted_detector_costs_no_track(rig):

@@ -52,7 +52,7 @@ class PaperDetector(Detector):
         self._last = later
 
         def analysis() -> Analysis:
-            found = self.locate(frame, earlier, later) if earlier else Analysis([])
+            found = self.locate(frame, earlier, later) if earlier else self._nothing(frame)
             return replace(found, candidates=found.detections)
 
         return analysis
@@ -81,15 +81,20 @@ class PaperDetector(Detector):
         difference = _fused([_difference(earlier[name], later[name]) for name in self._names])
         difference *= self._watched(difference.shape)
         if not difference.any():
-            return Analysis([])
+            return self._nothing(frame)
         area = (difference >= self.settings.paper.threshold * difference.max()).astype(np.float32)
         moving = cv2.resize(area, size, interpolation=cv2.INTER_CUBIC) > 0.5
         if not moving.any():
-            return Analysis([])
+            return self._nothing(frame)
         box, maps = _fit(image, moving, difference, self.settings.paper)
         inside = maps[TARGET][box.pixels()]
         found = Detection(box, float(inside.mean()) if inside.size else 0.0)
-        return Analysis(self._wanted([found], frame, size), lambda: maps)
+        wanted, boxed = self._wanted([found], frame, size), np.zeros(size[::-1], np.float32)
+        boxed[box.pixels()] = inside * bool(wanted)
+        return Analysis(wanted, lambda: maps, mask=self._mask(frame, boxed.copy))
+
+    def _nothing(self, frame: Frame) -> Analysis:
+        return Analysis([], mask=self._mask(frame))
 
     def _working_image(self, frame: Frame) -> np.ndarray:
         scale = min(self.settings.paper.longest_side / max(frame.size), 1)

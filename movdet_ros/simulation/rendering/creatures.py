@@ -144,3 +144,21 @@ def bird(palette: Palette, stride: float = 0.35) -> Figure:
             ROUND, (0, 0, 0.3) + lift @ (0, side * 0.4, 0), (0.18, 0.42, 0.03), feathers, 1, lift
         )
     return figure
+
+
+def waterfowl(palette: Palette, stride: float = 0.35) -> Figure:
+    """A duck or a swan afloat, or a wader on its legs. It nods as it goes."""
+    rng, figure, feathers = palette.rng, Figure(), palette.material(0.5, "grain", "patches")
+    other = feathers if palette.chance(0.5) else palette.material(0.5, "grain")
+    legs = rng.uniform(0.2, 0.7) * palette.chance(0.35)
+    body = np.tile([0, 0, legs + 0.06], (PHASES, 1))
+    figure.add(ROUND, body, rng.uniform((0.26, 0.14, 0.13), (0.38, 0.2, 0.2)), feathers, 1)
+    figure.limb(body - (0.2, 0, 0), body + (-0.42, 0, rng.uniform(0, 0.16)), 0.06, feathers)
+    chest = body + (0.22, 0, 0.04)
+    head = _swung(chest, rng.uniform(0.16, 0.5), rng.uniform(2.2, 3) + 0.3 * stride * np.sin(CYCLE))
+    figure.limb(chest, head, 0.05, other)
+    figure.add(ROUND, head, (0.09, 0.06, 0.065), other, 1)
+    figure.limb(head, head + (0.18, 0, -0.04), 0.022, palette.cloth())
+    for side in (-1, 1) if legs else ():
+        figure.limb(body, _swung(body, legs + 0.06, side * stride * np.sin(CYCLE)), 0.015, other)
+    return figure

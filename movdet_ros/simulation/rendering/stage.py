@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -62,6 +63,7 @@ class Lens:
         cx, cy = (self.width - 1) / 2, (self.height - 1) / 2
         return np.array([[self.focal, 0, cx], [0, self.focal, cy], [0, 0, 1]])
 
+    @lru_cache(maxsize=4)  # noqa: B019
     def rays(self) -> Rays:
         u, v = (
             ((np.arange(RAYS * side, dtype=np.float32) + 0.5) / RAYS - side / 2)

@@ -165,8 +165,8 @@ def fence(palette: Palette) -> Figure:
     return figure
 
 
-def plant(palette: Palette) -> Figure:
-    """A bush or a tree. Its cycle is the sway of its boughs."""
+def plant(palette: Palette, bend: float = 0.05) -> Figure:
+    """A bush or a tree. In its cycle the boughs sway by `bend` times its radius."""
     rng, figure = palette.rng, Figure()
     radius = palette.between(0.3, 2)
     trunk = radius * rng.uniform(1, 2.5) * palette.chance(0.6)
@@ -177,7 +177,7 @@ def plant(palette: Palette) -> Figure:
             np.zeros(3), (*rng.normal(0, 0.1 * trunk, 2), trunk + radius), 0.12 * radius, bark
         )
     for _ in range(rng.integers(2, 6)):
-        sway = np.sin(CYCLE[:, None] * rng.integers(1, 3) + rng.uniform(0, 6, 3)) * 0.05 * radius
+        sway = np.sin(CYCLE[:, None] * rng.integers(1, 3) + rng.uniform(0, 6, 3)) * bend * radius
         centre = rng.normal(0, 0.4 * radius, 3) + (0, 0, trunk + 0.7 * radius) + sway
         figure.add(
             ROUND,

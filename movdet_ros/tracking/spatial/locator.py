@@ -171,7 +171,7 @@ class Locator:
             elapsed = seconds - motion.step.earlier.seconds
             velocity, scatter = median_and_error((present - earlier) @ turn / elapsed)
             scatter += 0.05 * np.linalg.norm(velocity)
-            least = FLOW_ERROR * found.distance / motion.now.guessed_focal / elapsed
+            least = FLOW_ERROR * found.distance / motion.now.focal / elapsed
             noise = np.diag(scatter**2 + least**2) + _spread(
                 ray, RANGE_STEP_ERROR * found.distance / elapsed, np.zeros(2)
             )

@@ -95,7 +95,9 @@ def measure_shift(
         return None
     to_rays = inverted(now.camera).T
     present, earlier = (
-        np.column_stack([pixels[own], np.ones(own.sum())]) @ to_rays * depth[own][:, None]
+        np.column_stack([now.lens.undistorted(pixels[own]), np.ones(own.sum())])
+        @ to_rays
+        * depth[own][:, None]
         for pixels, depth in zip((places, before), depths, strict=True)
     )
     return present, earlier

@@ -1,0 +1,95 @@
+"""How far a mover has come since the last key frame, also where it has outrun the flow."""
+
+from __future__ import annotations
+
+import numpy as np
+from numba import njit
+
+from movdet_ros.core.boxes import Box
+from movdet_ros.motion.ego_motion import KeyStep
+from movdet_ros.motion.flow import at_level_of
+from movdet_ros.motion.working_image import CELL, WorkingImage
+
+SAMPLES, REACH = 64, 0.35  # The search's reach is a share of the frame's longer side.
+GOLDEN = 0.618034
+UNSEEN = 255.0  # The difference of what was out of view.
+SLACK = 4  # Samples.
+NOISE_LEVELS = 7.0  # A mean difference up to this is a match.
+# A shift explains a mover if it leaves this share of the difference that standing still leaves.
+WELL_EXPLAINED, EXPLAINED, PARTLY_EXPLAINED = 0.35, 0.5, 0.8
+
+
+class ShiftMeter:
+    """For the movers of one key frame, whose cells `mask` holds."""
+
+    def __init__(self, now: WorkingImage, step: KeyStep, mask: np.ndarray) -> None:
+        earlier = at_level_of(now.half, step.earlier.half)
+        self._maps = now.half, earlier, mask, step.flow.vectors, step.plane_flow
+
+    def shift(self, box: Box, flow: np.ndarray) -> np.ndarray | None:
+        """Back to the last key frame in working pixels, without the camera's motion. `flow` is
+        the flow's answer, which stands unless the mover's pixels speak against it."""
+        rows, cols = box.rescaled(1 / CELL, 1 / CELL).pixels()
+        bounds = rows.start, rows.stop, cols.start, cols.stop
+        standing, flowing, searched, dx, dy = _compared(*self._maps, bounds)
+        if searched < min(EXPLAINED * standing, PARTLY_EXPLAINED * flowing):
+            return np.array([dx, dy])
+        return flow if flowing <= max(PARTLY_EXPLAINED * standing, NOISE_LEVELS) else None
+
+
+@njit(cache=True, nogil=True)
+def _compared(
+    image: np.ndarray,
+    earlier: np.ndarray,
+    mask: np.ndarray,
+    flow: np.ndarray,
+    plane_flow: np.ndarray,
+    bounds: tuple[int, int, int, int],
+) -> tuple[float, float, float, float, float]:
+    """The mean difference if the mover stood, under the flow and at the best shift; that shift."""
+    top, bottom, left, right = bounds
+    own = mask[top:bottom, left:right]
+    if own.size == 0:
+        return 0.0, 0.0, UNSEEN, 0.0, 0.0
+    rows, cols = np.nonzero(own >= 0.7 * own.max())
+    count = min(4 * len(rows), SAMPLES)
+    colours, still, flowed = np.empty((count, 3)), np.empty((count, 2)), np.empty((count, 2))
+    for i in range(count):
+        # Any few of the samples in a row are spread over the mover.
+        pick = int(i * GOLDEN % 1 * len(rows))
+        row, col = rows[pick] + top, cols[pick] + left
+        x, y = 2 * col + i % 2, 2 * row + i // 2 % 2
+        for channel in range(3):
+            colours[i, channel] = image[y, x, channel]
+        still[i, 0], still[i, 1] = x + plane_flow[row, col, 0] / 2, y + plane_flow[row, col, 1] / 2
+        flowed[i, 0], flowed[i, 1] = x + flow[row, col, 0] / 2, y + flow[row, col, 1] / 2
+    standing = _difference(earlier, colours, still, 0, 0, UNSEEN)
+    flowing = _difference(earlier, colours, flowed, 0, 0, UNSEEN)
+    if flowing <= max(WELL_EXPLAINED * standing, NOISE_LEVELS) and flowing < UNSEEN:
+        return standing, flowing, UNSEEN, 0.0, 0.0
+    least, best_x, best_y = min(PARTLY_EXPLAINED * standing, flowing), 0, 0
+    for reach, stride in ((int(REACH * max(image.shape[:2])), 2), (1, 1)):
+        around_x, around_y = best_x, best_y
+        for dy in range(around_y - reach, around_y + reach + 1, stride):
+            for dx in range(around_x - reach, around_x + reach + 1, stride):
+                difference = _difference(earlier, colours, still, dx, dy, least)
+                if difference < least:
+                    least, best_x, best_y = difference, dx, dy
+    return standing, flowing, least if best_x or best_y else UNSEEN, 2.0 * best_x, 2.0 * best_y
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _difference(
+    image: np.ndarray, colours: np.ndarray, places: np.ndarray, dx: int, dy: int, bound: float
+) -> float:
+    """`UNSEEN` if most places are out of view, or as soon as the mean is well above `bound`."""
+    total, seen, count = 0.0, 0, len(places)
+    for i in range(count):
+        x, y = places[i, 0] + dx + 0.5, places[i, 1] + dy + 0.5
+        if 0 <= x < image.shape[1] and 0 <= y < image.shape[0]:
+            row, col, seen = int(y), int(x), seen + 1
+            for channel in range(3):
+                total += abs(colours[i, channel] - image[row, col, channel])
+        if total > 3 * bound * (seen + SLACK) or 2 * (i + 1 - seen) > count:
+            return UNSEEN
+    return total / (3 * seen)

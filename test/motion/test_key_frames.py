@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from footage import frame_with, ground, noisy, walk
+
+from movdet_ros import Box
+from movdet_ros.core.frame import Frame
+from movdet_ros.core.observation import Observation
+from movdet_ros.motion.ego_motion import EgoMotionEstimator
+from movdet_ros.motion.settings import MotionSettings
+
+
+def keys(images, rate=30, zoom=1.0):
+    estimator = EgoMotionEstimator(MotionSettings(), zoom)
+    motions = (estimator.estimate(Observation(Frame(f), i / rate)) for i, f in enumerate(images))
+    return [index for index, motion in enumerate(motions) if motion.is_key]
+
+
+@pytest.mark.parametrize("zoom", [1.0, 1.5])
+def test_every_frame_is_a_key_frame_while_something_outruns_the_flow(zoom):
+    crossing = [frame_with(Box(26 * index, 100, 18, 30)) for index in range(12)]
+    images = [noisy(f, 2, i) for i, f in enumerate([ground()] * 13 + crossing + [ground()] * 9)]
+    found = keys(images, zoom=zoom)
+    assert found[:5] == [0, 3, 6, 9, 12] and set(range(13, 25)) <= set(found)
+    assert found[-1] - found[-2] == 3
+
+
+def test_a_walker_and_a_scene_that_always_surprises_cost_no_more_key_frames():
+    assert len(keys(frame_with(walk(index)) for index in range(30))) <= 11
+    rng = np.random.default_rng(0)
+    glints = ([Box(*rng.uniform(0, 220, 2), 14, 14) for _ in range(12)] for _ in range(30))
+    assert len(keys(frame_with(*boxes) for boxes in glints)) <= 12
+
+
+@pytest.mark.parametrize("copies", [2, 5, 10])
+def test_pictures_that_are_sent_again_are_no_key_frames(copies):
+    images = [frame_with(walk(index)) for index in range(8) for _ in range(copies)]
+    later = [index for index in keys(images) if index >= copies]
+    assert len(later) >= 3 and all(index % copies == 0 for index in later)
+
+
+def test_a_scene_that_comes_to_rest_keeps_its_key_frames():
+    assert len([i for i in keys(frame_with(walk(min(i, 9))) for i in range(25)) if i > 9]) >= 5
