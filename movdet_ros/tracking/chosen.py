@@ -26,8 +26,8 @@ LEAST, REGAINED, SURE = -2.0, 4.0, 8.0
 # Log-odds of one view: a good one, the most that any counts, and one without a match.
 GOOD, MOST, NO_MATCH = 1.0, 3.0, -3.0
 CONTINUITY = 2.0  # What a match gains where the filter follows on from its last one.
-# Against a new find: a poor fit of the box head, and lying on no mover, since scenery is plentiful.
-GOOD_FIT, FIT_WEIGHT, SCENERY = 0.65, 8.0, -2.0
+# Against a new find: another size than it had, and lying on no mover.
+SIZE_WEIGHT, SCENERY = 2.5, -2.0
 COVERED_SECONDS, DRIFT_SECONDS = 1.5, 2.5  # It keeps its course behind a neighbour, and when lost.
 
 
@@ -106,7 +106,7 @@ def _judged(
     view = embed(now.frame, [found.box])[0]
     odds = float(track.appearance.log_odds(view))
     if movers is not None:
-        odds += FIT_WEIGHT * min((found.deformation or GOOD_FIT) - GOOD_FIT, 0)
+        odds -= SIZE_WEIGHT * min(abs(np.log(found.box.side / track.box.side)), 0.7)
         odds += SCENERY * all(found.box.inside(mover.box) < 0.5 for mover in movers)
     return odds if found.state.flag else min(odds, NO_MATCH), view
 

@@ -14,8 +14,9 @@ from movdet_ros.tracking.track import Track
 from movdet_ros.tracking.visual.filters.cnn_windows import compute_together
 from movdet_ros.tracking.visual_tracker import VisualTracker
 
-# Between searches: for a detected track, until and once its filter agrees, and for a lost one.
-REFRESH_SECONDS, LOST_SECONDS = (0.2, 0.5), 0.3
+# Between searches: for a detected track whose filter has agreed, and for a lost one.
+REFRESH_SECONDS, LOST_SECONDS = 0.5, 0.3
+AGREEMENT_SECONDS = 0.2  # Sooner after its start, a filter on the ground would agree too.
 MOTION_GATE = 13.8  # Chi-squared with two degrees of freedom, at 99.9%.
 # Log-odds, for a followed and for a lost track. A box that has slid on to the background has less.
 LEAST_IDENTITY = -1.0, 1.0
@@ -28,7 +29,7 @@ def due_for_refresh(tracks: Sequence[Track], now: BufferedFrame) -> list[Track]:
         track: track.visual.searched_at
         for track in tracks
         if track.visual and track.phase in FOLLOWED and not track.chosen
-        if now.seconds - track.visual.searched_at >= REFRESH_SECONDS[track.visual.has_agreed]
+        if now.seconds - track.visual.searched_at >= REFRESH_SECONDS * track.visual.has_agreed
         or not (track.visual.result.state.update or track.covered)
     }
     return sorted(stale, key=stale.__getitem__)[: 2 + len(tracks) // 6]
@@ -73,6 +74,6 @@ def refine(track: Track, then: BufferedFrame) -> None:
         visual.holds, steps = False, track.motion.steps
         can_judge = track.clear_at == then.seconds <= visual.searched_at
         if can_judge and visual.agrees_with(steps[visual.searched_at].estimate.box):
-            visual.has_agreed = True
+            visual.has_agreed |= then.seconds - visual.started_at > AGREEMENT_SECONDS - 1e-3
         elif can_judge:
             visual.restart(then, steps[then.seconds].estimate.box)

@@ -9,7 +9,7 @@ from movdet_ros.core.state import Reason, TrackState
 from movdet_ros.tracking.manager_settings import ManagerSettings
 
 # Seconds for which a target that nothing measures is still shown, in the open and behind another.
-COAST_SECONDS, COVERED_COAST_SECONDS = 0.15, 0.4
+COAST_SECONDS, COVERED_COAST_SECONDS = 0.05, 0.3
 
 
 class Phase(Enum):

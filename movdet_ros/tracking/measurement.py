@@ -12,7 +12,6 @@ from movdet_ros.tracking.score import ScoreModel
 MOST_DETECTIONS = 200
 # Standard deviations, as shares of a box's sides. A weak candidate's box is less exact.
 DETECTION_ERROR, FILTER_ERROR = 0.05, 0.04
-FAINT = -0.5  # A box with lower log-odds guides its track, but does not count as a sighting.
 # Another detector's scores have a scale of their own, but it has already chosen what to publish.
 EXTERNAL_SCORE = 0.7
 
@@ -35,10 +34,6 @@ class Measurement(NamedTuple):
     source: Source
     log_odds: float = 0.0
     is_clear: bool = True
-
-    @property
-    def is_faint(self) -> bool:
-        return self.log_odds < FAINT
 
     @property
     def box(self) -> Box:

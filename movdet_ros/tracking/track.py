@@ -80,7 +80,7 @@ class Track:
         self, frames: Sequence[BufferedFrame], found: Measurement, view: np.ndarray, is_shared: bool
     ) -> None:
         then = frames[0]
-        if not found.is_faint:
+        if found.log_odds >= 0:  # A fainter box guides the estimate, but is no sighting.
             self.last, self.detected_at = found, then.seconds
         if self.chosen:
             return

@@ -30,7 +30,7 @@ class VisualTracker:
         box = touching(box, then.frame)
         self.tracker.start(then.frame, box)
         self.result, self.holds = TrackerResult(box, TrackState.TRACKING, 1.0), False
-        self.searched_at = self.judged_at = then.seconds
+        self.started_at = self.searched_at = self.judged_at = then.seconds
         self._first_box = box
         self._unlearnt: Frame | None = None
 
