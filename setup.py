@@ -22,7 +22,8 @@ setup(
             "*/templates/*.html",
             "nodes/*.xml",
             "detection/weights.*",
-            "tracking/**/*.onnx",
+            "networks/*.onnx",
+            "tracking/visual/filters/*.onnx",
             "tracking/*.json",
         ]
     },

@@ -3,36 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from functools import cache
-from pathlib import Path
 
 import numpy as np
-
-from movdet_ros.core.boxes import Box
-from movdet_ros.core.frame import Frame
-from movdet_ros.features.crops import EMBEDDING_CROP, EMBEDDING_SIZE
-from movdet_ros.networks.onnx_session import OnnxSession
 
 RATE = 0.15  # The weight of each new view in the recent mean.
 # The similarity at which the log-likelihood ratio is zero, and the ratio's slope.
 NEUTRAL_SIMILARITY, SLOPE = 0.65, 15.0
 NOVEL_SIMILARITY = 0.9  # A mean that is less like all earlier ones is kept beside them.
 MOST_VIEWS, MOST_NEIGHBOURS = 16, 64
-
-
-@cache
-def _network() -> OnnxSession:
-    return OnnxSession(Path(__file__).with_name("embedding.onnx"), 1)
-
-
-def embed(frame: Frame, boxes: Sequence[Box]) -> np.ndarray:
-    """A unit vector for each of the boxes."""
-    if not boxes:
-        return np.empty((0, EMBEDDING_SIZE), np.float32)
-    return frame.once(
-        (embed, *boxes),
-        lambda: _network()(np.array([frame.patch(b, EMBEDDING_CROP) for b in boxes]))[0],
-    )
 
 
 def _similarity(views: np.ndarray, gallery: Sequence[np.ndarray]) -> np.ndarray:

@@ -50,14 +50,18 @@ def place_log_odds(
 def associate(
     tracks: Sequence[Track], found: Sequence[Measurement], views: np.ndarray, then: BufferedFrame
 ) -> dict[Track, int]:
-    """The index of each track's measurement. Tentative tracks choose last."""
+    """The index of each track's measurement. Tentative tracks choose last.
+
+    `views` are the embeddings of as many of the first measurements.
+    """
     if not (tracks and found):
         return {}
     steps, boxes = [t.motion.steps[then.seconds] for t in tracks], [each.box for each in found]
     estimates, expected = [e for step in steps for e in step], [step.estimate.box for step in steps]
     places = place_log_odds(estimates, boxes, then.frame.size).reshape(len(tracks), 2, -1)
     existence = np.array([each.log_odds for each in found])
-    identity = np.array([track.appearance.log_odds(views) for track in tracks])
+    identity = np.zeros((len(tracks), len(found)))
+    identity[:, : len(views)] = [track.appearance.log_odds(views) for track in tracks]
     odds = places.max(axis=1) + identity.clip(-MOST_IDENTITY, MOST_IDENTITY) + existence.clip(max=1)
     is_part = (shares_inside(boxes, expected).T > INSIDE) & (existence > 0)
     for row, track in enumerate(tracks):

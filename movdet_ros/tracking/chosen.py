@@ -10,7 +10,7 @@ import numpy as np
 from movdet_ros.core.boxes import Box, Detection
 from movdet_ros.core.state import TrackerResult, TrackState
 from movdet_ros.motion.plane import carried
-from movdet_ros.tracking.appearance import embed
+from movdet_ros.networks.embedding import embed
 from movdet_ros.tracking.kalman import Estimate
 from movdet_ros.tracking.life_cycle import FOLLOWED, Phase
 from movdet_ros.tracking.measurement import FILTER_ERROR, Measurement, Source

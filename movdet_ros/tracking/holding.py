@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from movdet_ros.core.boxes import Detection
-from movdet_ros.tracking.appearance import embed
+from movdet_ros.networks.embedding import embed
 from movdet_ros.tracking.association import INSIDE
 from movdet_ros.tracking.life_cycle import FOLLOWED, Phase
 from movdet_ros.tracking.measurement import FILTER_ERROR, Measurement, Source

@@ -14,8 +14,8 @@ from movdet_ros.core.errors import InputError
 from movdet_ros.core.reports import PipelineResult, TrackId, id_order
 from movdet_ros.core.state import Reason, TrackState
 from movdet_ros.motion.ego_motion import EgoMotion
+from movdet_ros.networks.embedding import embed
 from movdet_ros.tracking import chosen, holding
-from movdet_ros.tracking.appearance import embed
 from movdet_ros.tracking.association import INSIDE, SAME_TARGET, are_covered, associate
 from movdet_ros.tracking.life_cycle import FOLLOWED, Evidence, Phase, next_phase
 from movdet_ros.tracking.manager_settings import ManagerSettings
@@ -81,8 +81,7 @@ class TrackManager:
         if not now.is_corrupt:
             chosen.follow(tracks, now)
         if now.is_key:
-            is_slow = now.seconds - self._answered_at > SLOW_SECONDS + now.elapsed
-            if is_slow:
+            if now.seconds - self._answered_at > SLOW_SECONDS + now.elapsed:
                 holding.hold(tracks, now, [])
             holding.search([t for t in tracks if t.held and not t.chosen], now, refine=True)
             refine = not self.settings.size_from_detections
@@ -107,11 +106,10 @@ class TrackManager:
         self._answered_at = seconds
         usable = [d for d in detections if d.score >= settings.min_score]
         found = measurements_of(usable, source, then.frame.size, model)
-        boxes, tracks = (
-            [m.box for m in found],
-            [t for t in self._tracks if seconds in t.motion.steps],
-        )
-        views = embed(then.frame, boxes)
+        boxes = [each.box for each in found]
+        tracks = [track for track in self._tracks if seconds in track.motion.steps]
+        # The best come first. The faint ones are many, and their boxes too rough to be compared.
+        views = embed(then.frame, [each.box for each in found if each.log_odds >= 0])
         pairs = associate(tracks, found, views, then)
         odds = {t: found[pairs[t]].log_odds if t in pairs else model.miss for t in tracks}
         movers = [t for t in pairs if t.phase in FOLLOWED and odds[t] >= 0]
@@ -120,13 +118,14 @@ class TrackManager:
         inside = shares_inside([t.motion.steps[seconds].clear.box for t in hidden], boxes)
         for track in tracks:
             if odds[track] < 0 and track.held and (track.is_proven or track.chosen):
+                track.score = max(track.score, model.confirm)
                 continue
             track.score = model.added(track.score, odds[track], interval, settings.confirm_time)
-            track.is_proven |= model.is_proven(track.score) and bool(
-                track.visual and track.visual.has_agreed
-            )
+            if track.visual and track.visual.has_agreed:
+                track.is_proven |= model.is_proven(track.score)
             if (col := pairs.get(track)) is not None:
-                track.observe(frames, found[col], views[col], any(inside[:, col] > INSIDE))
+                view = views[col] if col < len(views) else None
+                track.observe(frames, found[col], view, any(inside[:, col] > INSIDE))
             if not track.chosen:
                 holding.refine(track, then)
         is_part = (shares_inside(boxes, [track.box for track in movers]) > INSIDE).any(axis=1)
@@ -184,13 +183,9 @@ class TrackManager:
         then, name = frames[0], None if name is None else as_id(name)
         checked = checked_box(box, *then.frame.size)
         is_known = name is not None and any(track.id == name for track in self._tracks)
-        kept = [
-            t
-            for t in self._tracks
-            if (name is None or t.id != name)
-            and t.motion.steps.get(then.seconds, t.motion.now).estimate.box.iou(checked)
-            < SAME_TARGET
-        ]
+        places = {t: t.motion.steps.get(then.seconds, t.motion.now).estimate for t in self._tracks}
+        apart = (track for track, place in places.items() if place.box.iou(checked) < SAME_TARGET)
+        kept = [track for track in apart if name is None or track.id != name]
         settings = self.settings
         if sum(bool(t.visual) for t in kept) >= settings.max_tracks and not settings.single_target:
             raise InputError(f"there are already max_tracks ({settings.max_tracks}) tracks")
@@ -203,10 +198,8 @@ class TrackManager:
 
     def select(self, name: TrackId) -> None:
         """The track is held as a user's box is. With `single_target`, it is the one from now on."""
-        if not (track := self._named(name)).chosen:
-            assert self._now
-            self._choose(track, [self._now])
-        self._choose(track, [])
+        track = self._named(name)
+        self._choose(track, [self._now] if self._now and not track.chosen else [])
 
     def stop(self, name: TrackId) -> None:
         self._tracks.remove(self._named(name))
@@ -236,18 +229,17 @@ class TrackManager:
         # One box alone never makes a track, unless the user asks for no wait at all.
         has_persisted = track.detected_at > track.born_at or not threshold
         has_proved = track.score >= threshold and track.travel >= settings.confirm_travel
-        response = visual.result.state if visual else TrackState.TRACKING
+        least_in_view = 0 if detected or (track.chosen and track.held) else LEAST_IN_VIEW
         return Evidence(
             confirmed=detected and has_persisted and has_proved,
             refuted=not track.held and (track.score <= FLOOR or is_silent or track.chosen),
-            in_view=box.clipped(*now.frame.size).area
-            > LEAST_IN_VIEW * box.area * (not (detected or (track.chosen and track.held))),
+            in_view=box.clipped(*now.frame.size).area > least_in_view * box.area,
             chosen=track.chosen,
             detected=detected,
             held=track.held,
             covered=track.covered,
             deformed=bool(visual and visual.result.is_deformed),
-            response=response,
+            response=visual.result.state if visual else TrackState.TRACKING,
             seconds_undetected=max(self._answered_at - track.detected_at, 0),
             seconds_unseen=now.seconds - track.seen_at,
         )

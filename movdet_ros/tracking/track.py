@@ -23,7 +23,7 @@ from movdet_ros.tracking.visual_tracker import VisualTracker
 SHARED_ERROR = 3  # A box that holds a neighbour too is this many times less exact.
 # A view is not clear if width or height has changed by more than these logarithms.
 RESHAPED = 0.4, 0.2
-SETTLING_SECONDS = 0.3, 1.5  # A shape is the target's own while it is this young, or so lasting.
+YOUNG_SECONDS, LASTING_SECONDS = 0.3, 1.5  # Any shape is that of a young track, or one that lasts.
 # It stands once our detector has not seen it move for so long, and it is slower than so many box
 # sizes a second. Parallax may add a share of the speed that the camera gives its box.
 STANDING_SECONDS, STANDING_SPEED, PARALLAX = 0.5, 0.15, 0.5
@@ -77,7 +77,11 @@ class Track:
             self._origin = carried(self._origin, now.camera)
 
     def observe(
-        self, frames: Sequence[BufferedFrame], found: Measurement, view: np.ndarray, is_shared: bool
+        self,
+        frames: Sequence[BufferedFrame],
+        found: Measurement,
+        view: np.ndarray | None,
+        is_shared: bool,
     ) -> None:
         then = frames[0]
         if found.log_odds >= 0:  # A fainter box guides the estimate, but is no sighting.
@@ -86,16 +90,16 @@ class Track:
             return
         step, age = self.motion.steps[then.seconds], then.seconds - self.born_at
         usual, whole = step.clear.completed(found.box, then.frame.size)
-        is_settling = (
-            age < SETTLING_SECONDS[0] or then.seconds - self.clear_at > SETTLING_SECONDS[1]
-        )
+        is_overdue = then.seconds - self.clear_at > LASTING_SECONDS
         is_reshaped = (abs(np.log(np.divide(whole[2:], usual.box[2:]))) > RESHAPED).any()
-        is_clear = not (self.covered or is_shared) and bool(is_settling or not is_reshaped)
-        if is_clear and then.seconds - self.clear_at > SETTLING_SECONDS[1]:
+        is_clear = not (self.covered or is_shared) and bool(
+            age < YOUNG_SECONDS or is_overdue or not is_reshaped
+        )
+        if is_clear and is_overdue:
             self.motion.replace(frames, step.estimate)
         error = found.error * (SHARED_ERROR if is_shared else 1)
         self.motion.correct(frames, found._replace(error=error, is_clear=is_clear))
-        if is_clear:
+        if is_clear and view is not None:
             self.clear_at = then.seconds
             self.appearance.add(view)
 
@@ -112,7 +116,8 @@ class Track:
         shift = 0 if now.camera is None else math.dist(carried(box, now.camera).centre, box.centre)
         least_speed = STANDING_SPEED * box.side + PARALLAX * shift / (now.elapsed or 1)
         was_seen_moving = now.seconds - self.detected_at < STANDING_SECONDS
-        belief = self.score if self.identity is None else self.identity
+        belief = float(expit(self.score if self.identity is None else self.identity))
+        halvings = (now.seconds - self.seen_at) / HALF_LIFE + (self.phase is Phase.LOST)
         return TrackReport(
             self.id,
             box.clipped(*now.frame.size),
@@ -126,7 +131,5 @@ class Track:
             self.visual.tracker.thresholds if self.visual else None,
             moving=(was_seen_moving and last.source is Source.CANDIDATE)
             or math.hypot(*velocity) > least_speed,
-            confidence=float(expit(belief))
-            * 0.5 ** ((now.seconds - self.seen_at) / HALF_LIFE)
-            * (0.5 if self.phase is Phase.LOST else 1),
+            confidence=belief * 0.5**halvings,
         )

@@ -16,7 +16,7 @@ import onnx
 import torch
 from torch import nn
 
-from movdet_ros.features.crops import EMBEDDING_CROP, KEY_CHANNELS, SEARCH_SIDE, TEMPLATE_CELLS
+from movdet_ros.networks.crops import EMBEDDING_CROP, KEY_CHANNELS, SEARCH_SIDE, TEMPLATE_CELLS
 from movdet_ros.networks.export import to_onnx
 from movdet_ros.networks.replay import Replayed
 from movdet_ros.networks.weights import weights_folder

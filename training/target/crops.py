@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from movdet_ros.features.crops import EMBEDDING_CROP, SEARCH_CONTEXT, SEARCH_SIDE
+from movdet_ros.networks.crops import EMBEDDING_CROP, SEARCH_CONTEXT, SEARCH_SIDE
 from training.target.views import RECORD, TARGETS, VIEWS
 
 Tensor = torch.Tensor

@@ -5,7 +5,7 @@ from __future__ import annotations
 import torch
 from torch.nn import functional
 
-from movdet_ros.features.crops import SEARCH_CELLS, SEARCH_CONTEXT
+from movdet_ros.networks.crops import SEARCH_CELLS, SEARCH_CONTEXT
 
 Tensor = torch.Tensor
 TEMPERATURE = 0.07

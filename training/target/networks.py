@@ -6,8 +6,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from movdet_ros.features.crops import EMBEDDING_SIZE, KEY_CHANNELS, SEARCH_CELLS, TEMPLATE_CELLS
 from movdet_ros.networks.architectures import IMAGENET_MEAN, IMAGENET_STD
+from movdet_ros.networks.crops import EMBEDDING_SIZE, KEY_CHANNELS, SEARCH_CELLS, TEMPLATE_CELLS
 from movdet_ros.networks.mobilenet import mobilenet_stages
 
 Tensor = torch.Tensor

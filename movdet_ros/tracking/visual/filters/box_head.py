@@ -14,15 +14,15 @@ from movdet_ros.core.boxes import Box
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.settings import Settings, setting
 from movdet_ros.core.state import TrackerResult, TrackState
-from movdet_ros.features.crops import (
+from movdet_ros.networks.crops import (
     KEY_CHANNELS,
     SEARCH_CELLS,
     SEARCH_CONTEXT,
     SEARCH_SIDE,
     TEMPLATE_CELLS,
 )
+from movdet_ros.networks.embedding import embed
 from movdet_ros.networks.onnx_session import OnnxSession
-from movdet_ros.tracking.appearance import embed
 
 NO_TEMPLATE = np.zeros((1, KEY_CHANNELS, TEMPLATE_CELLS**2), np.float32)
 # Each cell's centre (xy, cell), in cells from the middle of the crop.
