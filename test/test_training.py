@@ -125,7 +125,7 @@ def test_the_shipped_weights_are_small_and_have_the_recipe_that_make_runs(preset
     ]
     for stage in reversed([stage for stage in stages if preset in stage["presets"]]):
         stage["until"] = stage["until"] or stage["steps"]
-        assert all(stage[name] == value for name, value in recipe.items() if name != "init")
+        assert all(stage[name] == recipe[name] for name in Recipe._fields if name != "init")
         recipe = recipe["init"]
     assert recipe is None and shipped(preset).stat().st_size < 5e6
 

@@ -10,10 +10,10 @@ from movdet_ros.motion.ego_motion import KeyStep
 from movdet_ros.motion.flow import at_level_of
 from movdet_ros.motion.working_image import CELL, WorkingImage
 
-SAMPLES, REACH = 64, 0.35  # The search's reach is a share of the frame's longer side.
+SAMPLES, REACH = 128, 0.35  # The search's reach is a share of the frame's longer side.
 GOLDEN = 0.618034
 UNSEEN = 255.0  # The difference of what was out of view.
-SLACK = 4  # Samples.
+SLACK = 12  # Samples.
 NOISE_LEVELS = 7.0  # A mean difference up to this is a match.
 # A shift explains a mover if it leaves this share of the difference that standing still leaves.
 WELL_EXPLAINED, EXPLAINED, PARTLY_EXPLAINED = 0.35, 0.5, 0.8
@@ -51,7 +51,7 @@ def _compared(
     own = mask[top:bottom, left:right]
     if own.size == 0:
         return 0.0, 0.0, UNSEEN, 0.0, 0.0
-    rows, cols = np.nonzero(own >= 0.7 * own.max())
+    rows, cols = np.nonzero(own >= 0.85 * own.max())
     count = min(4 * len(rows), SAMPLES)
     colours, still, flowed = np.empty((count, 3)), np.empty((count, 2)), np.empty((count, 2))
     for i in range(count):
@@ -63,6 +63,12 @@ def _compared(
             colours[i, channel] = image[y, x, channel]
         still[i, 0], still[i, 1] = x + plane_flow[row, col, 0] / 2, y + plane_flow[row, col, 1] / 2
         flowed[i, 0], flowed[i, 1] = x + flow[row, col, 0] / 2, y + flow[row, col, 1] / 2
+    # A thin mover shares its cells with the ground, which has not changed.
+    changes = np.empty(count)
+    for i in range(count):
+        changes[i] = _difference(earlier, colours[i : i + 1], still[i : i + 1], 0, 0, UNSEEN)
+    kept = np.flatnonzero(changes >= 0.99 * changes[changes < UNSEEN].sum() / count)
+    colours, still, flowed = colours[kept], still[kept], flowed[kept]
     standing = _difference(earlier, colours, still, 0, 0, UNSEEN)
     flowing = _difference(earlier, colours, flowed, 0, 0, UNSEEN)
     if flowing <= max(WELL_EXPLAINED * standing, NOISE_LEVELS) and flowing < UNSEEN:
