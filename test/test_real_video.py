@@ -13,7 +13,7 @@ from footage import MOVDET, noisy, read_video
 from movdet_ros import Box, Pipeline, create_detector
 
 BASELINE = json.loads(Path(__file__).with_name("baseline.json").read_text())
-SLACK = 0.02
+SLACK, SWITCHES_SLACK = 0.02, 5
 pytestmark = pytest.mark.accuracy
 
 
@@ -23,6 +23,10 @@ def reports(data, tmp_path_factory):
     out, stream = tmp_path_factory.mktemp("reports"), ["stream", "--without", "depth"]
     commands = {
         "otb": ["tracking", data / "otb", "--trackers", "default"],
+        "long": [
+            *("tracking", data / "long", "--trackers", "pipeline", "--sequences"),
+            *("Girl2", "davis_bmx_bumps", "tld_pedestrian2"),
+        ],
         "pairs": ["detection", data / "pairs.csv", "--presets", "default"],
         "multi": [*stream, data / "multi"],
         "moving": [*stream, data / "travel", data / "followed", "--still", data / "still"],
@@ -57,9 +61,14 @@ def test_accuracy_is_that_of_the_baseline(data, reports):
         "IDF1": statistics.mean(idf1.values()),
         "depth F1": ours(reports["depth"], "f1")["kitti_city"],
         "otb AUC": reports["otb"]["trackers"]["default"]["auc"],
+        "chosen F1": reports["long"]["trackers"]["pipeline"]["f1"],
         "pairs AUC": reports["pairs"]["methods"]["default"]["auc"],
     }
-    assert measured == pytest.approx(BASELINE, abs=SLACK), json.dumps(measured)
+    switches = ours(reports["multi"], "switches") | ours(reports["moving"], "switches")
+    measured["id switches"] = sum(switches.values())
+    wanted = {name: pytest.approx(value, abs=SLACK) for name, value in BASELINE.items()}
+    wanted["id switches"] = pytest.approx(BASELINE["id switches"], abs=SWITCHES_SLACK)
+    assert measured == wanted, json.dumps(measured)
 
 
 @pytest.mark.parametrize("name", ["moving", "depth"])

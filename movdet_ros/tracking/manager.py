@@ -20,7 +20,7 @@ from movdet_ros.tracking.association import INSIDE, SAME_TARGET, are_covered, as
 from movdet_ros.tracking.life_cycle import FOLLOWED, Evidence, Phase, next_phase
 from movdet_ros.tracking.manager_settings import ManagerSettings
 from movdet_ros.tracking.measurement import FILTER_ERROR, Measurement, Source, measurements_of
-from movdet_ros.tracking.score import FLOOR, INTERVAL, ScoreModel
+from movdet_ros.tracking.score import FLOOR, INTERVAL, ScoreModel, weight_of
 from movdet_ros.tracking.selection import reported_tracks
 from movdet_ros.tracking.spatial.locator import Locator
 from movdet_ros.tracking.timeline import BufferedFrame, Timeline
@@ -111,7 +111,11 @@ class TrackManager:
         # The best come first. The faint ones are many, and their boxes too rough to be compared.
         views = embed(then.frame, [each.box for each in found if each.log_odds >= 0])
         pairs = associate(tracks, found, views, then)
-        odds = {t: found[pairs[t]].log_odds if t in pairs else model.miss for t in tracks}
+        gains, miss = (
+            [m.log_odds * m.weight(interval) for m in found],
+            model.miss * weight_of(interval),
+        )
+        odds = {track: gains[pairs[track]] if track in pairs else miss for track in tracks}
         movers = [t for t in pairs if t.phase in FOLLOWED and odds[t] >= 0]
         holding.hold([t for t in tracks if t.is_proven and odds[t] < 0], frames[-1], movers)
         hidden = [t for t in tracks if t.phase is not Phase.TENTATIVE and t not in pairs]
@@ -120,7 +124,7 @@ class TrackManager:
             if odds[track] < 0 and track.held and (track.is_proven or track.chosen):
                 track.score = max(track.score, model.confirm)
                 continue
-            track.score = model.added(track.score, odds[track], interval, settings.confirm_time)
+            track.score = model.added(track.score, odds[track], settings.confirm_time)
             if track.visual and track.visual.has_agreed:
                 track.is_proven |= model.is_proven(track.score)
             if (col := pairs.get(track)) is not None:
@@ -130,9 +134,9 @@ class TrackManager:
                 holding.refine(track, then)
         is_part = (shares_inside(boxes, [track.box for track in movers]) > INSIDE).any(axis=1)
         for col in sorted(set(range(len(found))) - set(pairs.values())):
-            if found[col].log_odds > 0 and not is_part[col] and len(self._tracks) < MOST_FOLLOWED:
+            if gains[col] > 0 and not is_part[col] and len(self._tracks) < MOST_FOLLOWED:
                 self._tracks.append(track := Track(frames, found[col], views[col]))
-                track.score = model.added(0, found[col].log_odds, interval, settings.confirm_time)
+                track.score = model.added(0, gains[col], settings.confirm_time)
         return True
 
     def conclude(self) -> PipelineResult:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from enum import Enum
 from typing import NamedTuple
 
 from movdet_ros.core.boxes import Box, Detection
-from movdet_ros.tracking.score import ScoreModel
+from movdet_ros.tracking.score import ScoreModel, weight_of
 
 MOST_DETECTIONS = 200
 # Standard deviations, as shares of a box's sides. A weak candidate's box is less exact.
@@ -38,6 +39,11 @@ class Measurement(NamedTuple):
     @property
     def box(self) -> Box:
         return self.detection.box
+
+    def weight(self, interval: float) -> float:
+        """A box that has left its last place is new evidence, however soon it comes."""
+        shift = math.hypot(*self.detection.velocity or (0, 0)) * interval / self.box.side
+        return max(weight_of(interval), min(2 * shift, 1))
 
 
 def measurements_of(

@@ -42,8 +42,8 @@ class ScoreModel:
     def is_proven(self, score: float) -> bool:
         return score >= self.confirm + HOLD_MARGIN
 
-    def added(self, score: float, log_odds: float, interval: float, confirm_time: float) -> float:
-        total = score + log_odds * weight_of(interval)
+    def added(self, score: float, log_odds: float, confirm_time: float) -> float:
         return min(
-            max(total, FLOOR), max(self.confirm, self.threshold(confirm_time)) + CEILING_MARGIN
+            max(score + log_odds, FLOOR),
+            max(self.confirm, self.threshold(confirm_time)) + CEILING_MARGIN,
         )
