@@ -21,7 +21,8 @@ def test_its_tracks_can_be_compared_with_todays(tmp_path):
         main(["run", str(clip), "--params", str(STORED / "pipeline.yaml"), "--out", str(tmp_path)])
         == 0
     )
-    assert main(["compare", str(STORED / "tracks.txt"), str(tmp_path)]) == 0
+    for name in ("tracks.txt", "tracks-2.csv"):
+        assert main(["compare", str(STORED / name), str(tmp_path)]) == 0
 
 
 @pytest.mark.parametrize("name", ["pipeline.yaml", "pipeline-2.yaml"])
