@@ -10,9 +10,11 @@ from footage import frame_with, motion_of, walk
 
 from movdet_ros.detection.backbone import Backbone
 from movdet_ros.detection.cues import CHANNELS
+from movdet_ros.detection.network import OUTPUTS, SHAPES
 from movdet_ros.detection.paper.detector import summed_change
 from movdet_ros.detection.runtime_factory import ProcessorRuntime
 from movdet_ros.detection.torch_runtime import TorchRuntime, trained_network
+from movdet_ros.detection.weights_file import read_trained, shipped
 from movdet_ros.networks.architectures import IMAGENET_MEAN, IMAGENET_STD, vgg16_stages
 from movdet_ros.networks.backbones import BUILDERS, TorchBackbone, load_backbone
 from movdet_ros.networks.compute import ComputeSettings
@@ -80,13 +82,15 @@ def test_the_mobilenet_equals_torchvisions(models):
         assert torch.allclose(Backbone()(torch.from_numpy(image))[1], wanted, atol=1e-2)
 
 
+@pytest.mark.parametrize("preset", SHAPES)
 @pytest.mark.parametrize("size", [(240, 320), (192, 656)])
-def test_the_exported_detector_equals_the_torch_one_at_any_size(size):
+def test_the_exported_detector_equals_the_torch_one_at_any_size(size, preset):
+    trained = read_trained(shipped(preset), preset)._replace(quantised=None)
     rng = np.random.default_rng(0)
     image = cv2.resize(frame_with(walk(9)), size[::-1])
     cues = rng.integers(-20, 60, (CHANNELS, size[0] // 4, size[1] // 4), np.int8)
-    eager = TorchRuntime(Placement(torch.device("cpu"), torch.float32))
-    exported = ProcessorRuntime(1, quantised=False)
+    eager = TorchRuntime(Placement(torch.device("cpu"), torch.float32), trained)
+    exported = ProcessorRuntime(1, trained)
     assert exported.begin(image)(cues)() == pytest.approx(eager.begin(image)(cues)(), abs=0.01)
 
 
@@ -114,11 +118,20 @@ def test_a_backbone_never_waits_for_its_device(name, layer, shape):
     assert (maps.shape, maps.device) == ((3, *shape), META)
 
 
-def test_the_feature_maps_never_wait_for_their_device():
+@pytest.mark.parametrize("preset", SHAPES)
+def test_the_feature_maps_never_wait_for_their_device(preset):
     layer = torch.zeros(6, 8, 16, dtype=torch.float16)
-    backbone, network = Backbone().to(META), trained_network().to(META)
+    backbone, network = (
+        Backbone(preset).to(META),
+        trained_network(read_trained(shipped(preset), preset)).to(META),
+    )
     features = backbone(torch.zeros(1, 96, 128, 3, dtype=torch.uint8, device=META))
-    assert network(torch.zeros(1, CHANNELS, 24, 32, device=META), *features).shape == (1, 6, 24, 32)
+    assert network(torch.zeros(1, CHANNELS, 24, 32, device=META), *features).shape == (
+        1,
+        OUTPUTS,
+        24,
+        32,
+    )
     assert summed_change(META, layer, layer)[0].shape == (6, 8)
 
 
@@ -166,5 +179,5 @@ def test_the_default_pipeline_needs_no_torch_once_it_is_exported():
     code = (
         "import sys, movdet_ros as m; m.Pipeline({'device': 'cpu'}); print('torch' in sys.modules)"
     )
-    ProcessorRuntime(1, quantised=True)
+    ProcessorRuntime(1, read_trained(shipped("default"), "default"))
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"False"
