@@ -64,7 +64,7 @@ class Detector(ABC):
         self.reset()
 
     def _wanted(
-        self, found: Iterable[Detection], frame: Frame, working: tuple[int, int]
+        self, found: Iterable[Detection], frame: Frame, working: tuple[int, int], most: int = 0
     ) -> list[Detection]:
         """From working pixels to the frame's, without the boxes that the settings rule out."""
         to_frame, kept = (frame.width / working[0], frame.height / working[1]), []
@@ -72,7 +72,7 @@ class Detector(ABC):
             box = detection.box.rescaled(*to_frame).clipped(*frame.size)
             if self._admits(box, frame):
                 kept.append(detection.at(box))
-        return kept[: self.settings.max_detections]
+        return kept[: most or self.settings.max_detections]
 
     def _admits(self, box: Box, frame: Frame) -> bool:
         ignored = sum(box.inside(region.rescaled(*frame.size)) for region in self._ignored)

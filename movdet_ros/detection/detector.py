@@ -33,6 +33,7 @@ from movdet_ros.motion.plane import carried
 # The least scores of a detection, and of a candidate, which only the tracker gets.
 DETECTION_SCORE, CANDIDATE_SCORE = 0.3, 0.03
 PAIR_SCORE = 0.25  # A pair has no second chance, so there the caller gets the doubtful boxes too.
+MOST_CANDIDATES = 200  # Cut at `max_detections`, a crowd's boxes would come and go.
 MASK_SCORE = 0.1
 # The share of the last mask that is carried along the flow, and the flow's error that halves it.
 # A mover that has outrun the flow would otherwise be blended with the ground that it now covers.
@@ -67,7 +68,9 @@ class MotionDetector(Detector):
             self._carry(motion)
         if answer and motion.step:
             answer = self._steadied(answer, motion)
-            candidates = self._wanted(_movers(motion, answer, CANDIDATE_SCORE), frame, frame.size)
+            candidates = self._wanted(
+                _movers(motion, answer, CANDIDATE_SCORE), frame, frame.size, MOST_CANDIDATES
+            )
             self._movers = [found for found in candidates if found.score > DETECTION_SCORE]
             self._silhouettes = _silhouettes(motion, answer, candidates)
             self._maps = self._maps_of(self._view, answer)

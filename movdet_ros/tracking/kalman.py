@@ -34,7 +34,7 @@ class ProcessNoise(NamedTuple):
 
 # An agile estimate keeps up with a mover that turns. A steady one says better where a hidden
 # mover will be.
-AGILE, STEADY = ProcessNoise((1.5, 0.15), (0.4, 0.3)), ProcessNoise((0.4, 0.15), (0.1, 0.2))
+AGILE, STEADY = ProcessNoise((1.5, 0.5), (0.4, 0.3)), ProcessNoise((0.4, 0.15), (0.1, 0.2))
 
 
 class Axis(NamedTuple):

@@ -111,10 +111,8 @@ class TrackManager:
         # The best come first. The faint ones are many, and their boxes too rough to be compared.
         views = embed(then.frame, [each.box for each in found if each.log_odds >= 0])
         pairs = associate(tracks, found, views, then)
-        gains, miss = (
-            [m.log_odds * m.weight(interval) for m in found],
-            model.miss * weight_of(interval),
-        )
+        gains = [each.gain(interval, has_depth=then.has_depth) for each in found]
+        miss = model.miss * weight_of(interval)
         odds = {track: gains[pairs[track]] if track in pairs else miss for track in tracks}
         movers = [t for t in pairs if t.phase in FOLLOWED and odds[t] >= 0]
         holding.hold([t for t in tracks if t.is_proven and odds[t] < 0], frames[-1], movers)
@@ -230,8 +228,8 @@ class TrackManager:
         if detected or track.held:
             track.seen_at = now.seconds
         threshold = self._model.threshold(settings.confirm_time)
-        # One box alone never makes a track, unless the user asks for no wait at all.
-        has_persisted = track.detected_at > track.born_at or not threshold
+        # Without depth, one box alone makes no track, unless the user asks for no wait at all.
+        has_persisted = track.detected_at > track.born_at or now.has_depth or not threshold
         has_proved = track.score >= threshold and track.travel >= settings.confirm_travel
         least_in_view = 0 if detected or (track.chosen and track.held) else LEAST_IN_VIEW
         return Evidence(

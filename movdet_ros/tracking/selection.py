@@ -21,5 +21,7 @@ def reported_tracks(
         or (not is_taken and track.visual)
         or (not is_taken and settings.start_from_detections and track.phase in FOLLOWED)
     ]
-    wanted.sort(key=lambda track: (not track.chosen, not track.visual, -track.last.detection.score))
+    # A lost one gives its place to a mover in view, unless it is the single target.
+    yields = {t: t.phase not in FOLLOWED and not settings.single_target for t in wanted}
+    wanted.sort(key=lambda t: (not t.chosen, yields[t], not t.visual, -t.last.detection.score))
     return wanted[: 1 if settings.single_target else settings.max_tracks]

@@ -24,6 +24,7 @@ class BufferedFrame:
     camera: np.ndarray | None
     is_key: bool
     is_corrupt: bool
+    has_depth: bool = False
 
 
 class Timeline:
@@ -35,7 +36,15 @@ class Timeline:
         elapsed = seconds - moments[-1].seconds if moments else 0.0
         camera = motion.camera if motion.valid else None
         moments.append(
-            BufferedFrame(frame, seconds, elapsed, camera, motion.is_key, motion.is_corrupt)
+            BufferedFrame(
+                frame,
+                seconds,
+                elapsed,
+                camera,
+                motion.is_key,
+                motion.is_corrupt,
+                bool(motion.step and motion.step.rigid),
+            )
         )
         most = max(MOST_BYTES // frame.image.nbytes, 2)
         while seconds - moments[0].seconds > span or len(moments) > most:
