@@ -69,14 +69,14 @@ class Requests:
             except InputError as error:
                 self._log.error(f"{topic}: {error}")
 
-    def _add(self, topic: str, message: Any) -> bool:
-        if has_room := len(self._waiting) < MOST_WAITING:
+    def _add(self, topic: str, message: Any) -> None:
+        if len(self._waiting) < MOST_WAITING:
             self._waiting.append((topic, message))
         else:
             self._log.error(f"{topic}: refused, since {MOST_WAITING} requests wait for a frame")
-        return has_room
 
     def _on_reset(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        response.success = self._add("reset", request)
+        response.success = len(self._waiting) < MOST_WAITING
+        self._add("reset", request)
         response.message = "all tracks ended" if response.success else "too many requests wait"
         return response

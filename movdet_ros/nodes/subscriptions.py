@@ -24,7 +24,7 @@ class MatchedSubscription:
     def __init__(
         self,
         node: Node,
-        callback: Callable[[Any], object],
+        callback: Callable[[Any], None],
         on_lost: Callable[[Any], None] | None = None,
         depth: int = DEPTH,
     ) -> None:
