@@ -31,6 +31,7 @@ from movdet_ros.tracking.visual_tracker import VisualTracker
 
 MOST_FOLLOWED = 400
 SLOW_SECONDS = 0.2  # Once the detector's last answer is older, the filters carry the tracks.
+RANGED_TRAVEL = 0.06  # Box sizes that a box counts for if our detector found it with depth.
 LEAST_IN_VIEW = 0.35
 
 
@@ -228,9 +229,12 @@ class TrackManager:
         if detected or track.held:
             track.seen_at = now.seconds
         threshold = self._model.threshold(settings.confirm_time)
-        # Without depth, one box alone makes no track, unless the user asks for no wait at all.
-        has_persisted = track.detected_at > track.born_at or now.has_depth or not threshold
-        has_proved = track.score >= threshold and track.travel >= settings.confirm_travel
+        # A still thing's parallax may fool the detector, but hardly carries its box. Depth rules
+        # that out. Otherwise one box makes no track, unless the user asks for no wait at all.
+        is_ranged = now.has_depth and track.last.source is Source.CANDIDATE
+        travel = track.travel + RANGED_TRAVEL * is_ranged
+        has_persisted = track.detected_at > track.born_at or is_ranged or not threshold
+        has_proved = track.score >= threshold and travel >= settings.confirm_travel
         least_in_view = 0 if detected or (track.chosen and track.held) else LEAST_IN_VIEW
         return Evidence(
             confirmed=detected and has_persisted and has_proved,

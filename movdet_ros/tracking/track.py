@@ -27,7 +27,6 @@ YOUNG_SECONDS, LASTING_SECONDS = 0.3, 1.5  # Any shape is that of a young track,
 # It stands once our detector has not seen it move for so long, and it is slower than so many box
 # sizes a second. Parallax may add a share of the speed that the camera gives its box.
 STANDING_SECONDS, STANDING_SPEED, PARALLAX = 0.5, 0.15, 0.5
-SEEN_TRAVEL = 0.06  # Box sizes that a box of our own detector counts for, since that sees motion.
 HALF_LIFE = 0.5  # Seconds in which the confidence in a box that nothing measures halves.
 _SERIALS = itertools.count()
 
@@ -70,8 +69,7 @@ class Track:
         """How far its detections have come or grown, in box sizes and without the camera."""
         box, origin = self.last.box, self._origin
         shift = math.dist(box.centre, origin.centre) / box.side
-        growth = abs(math.log(box.side / origin.side))
-        return max(shift, growth) + SEEN_TRAVEL * (self.last.source is Source.CANDIDATE)
+        return max(shift, abs(math.log(box.side / origin.side)))
 
     def predict(self, now: BufferedFrame, keep_from: float) -> None:
         self.motion.predict(now, keep_from)

@@ -40,8 +40,7 @@ def play(tracks, count, bodies, detections=None, start=0, as_found=found, source
 
 
 def test_a_track_needs_motion_that_persists():
-    assert not any(play(manager(), 20, lambda i: [walk(0)], source=Source.EXTERNAL))
-    assert not any(play(manager(confirm_travel=0.2), 20, lambda i: [walk(0)]))
+    assert not any(play(manager(), 20, lambda i: [walk(0)]))
     assert not any(play(manager(), 20, lambda i: [walk(i)], lambda i: [walk(i)] * (i % 15 == 0)))
     frames = play(manager(), 10, lambda i: [walk(i)])
     assert not frames[2] and [track.id for track in frames[-1]] == [1]
