@@ -31,10 +31,7 @@ class EarlyKeys:
     def is_needed(self, now: WorkingImage, key: WorkingImage, flows: list[np.ndarray]) -> bool:
         """Each of `flows` is an account of the motion since the key frame."""
         found = surprise(now, key, flows)
-        bar = max(LEAST_SURPRISE, TIMES_USUAL * self._usual)
-        is_needed = found >= bar
-        # A fast thing must not become the usual before it has crossed.
-        found = min(found, bar) if self._count else found
+        is_needed = found >= max(LEAST_SURPRISE, TIMES_USUAL * self._usual)
         self._count += 1
         rate = max(min((now.seconds - self._seconds) / USUAL_SECONDS, 1), 1 / self._count)
         self._usual, self._seconds = self._usual + rate * (found - self._usual), now.seconds
