@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
+from yaml.constructor import ConstructorError
 
 from movdet_ros.core.errors import SettingsError
 from movdet_ros.core.settings import nearest_hint
@@ -23,15 +24,48 @@ from movdet_ros.sources.text_files import read_text
 
 MARKER = "ros__parameters"
 MAX_BYTES = 1 << 20
+LONGEST_NUMBER = 100  # Characters. Whole numbers of this length still fit a float.
 
 
 class _Loader(yaml.SafeLoader):
-    """Like ROS's parser, it takes 1e-4 for a number and has no aliases."""
+    """Like ROS's parser, it takes 1e-4 for a number and a date for text, merges the sections of
+    one name, and has no aliases."""
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         if self.check_event(yaml.AliasEvent):
             raise yaml.YAMLError("ROS parameter files cannot use aliases")
         return super().compose_node(parent, index)
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return self._checked(node)
+        except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
+            # PyYAML lets Python's own errors through, as for `!!int x` or 5,000 digits.
+            shown = repr(node.value[:40]) if isinstance(node.value, str) else "this"
+            raise ConstructorError(
+                problem=f"{shown} is no value for a parameter", problem_mark=node.start_mark
+            ) from None
+
+    def _checked(self, node: yaml.Node) -> Any:
+        if isinstance(node, yaml.MappingNode):
+            tree: dict[Any, Any] = {}
+            for key, value in self.construct_pairs(node):
+                _merge(tree, key, value)
+            return tree
+        if node.tag.endswith((":int", ":float")) and len(node.value) > LONGEST_NUMBER:
+            raise OverflowError
+        value = super().construct_object(node, deep=True)
+        if isinstance(value, str) and b"\0" in value.encode():
+            raise ValueError
+        return value
+
+
+def _merge(tree: dict[Any, Any], key: Any, value: Any) -> None:
+    if isinstance(value, dict) and isinstance(tree.get(key), dict):
+        for item in value.items():
+            _merge(tree[key], *item)
+    else:
+        tree[key] = value
 
 
 # Launch files write lists as tuples.
@@ -39,6 +73,7 @@ _Loader.add_constructor(
     "tag:yaml.org,2002:python/tuple",
     lambda loader, node: [loader.construct_object(item) for item in node.value],
 )
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
 _Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float",
     re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"),
@@ -78,12 +113,11 @@ def load_configuration(path: Path | None = None, assignments: Sequence[str] = ()
 def parse_yaml(text: str, origin: object) -> Any:
     try:
         return yaml.load(text, _Loader)
-    except (yaml.YAMLError, RecursionError) as error:
+    except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f", line {mark.line + 1}" if mark else ""
-        raise SettingsError(
-            f"{origin}{where}: not valid YAML: {getattr(error, 'problem', error)}"
-        ) from None
+        problem = str(getattr(error, "problem", error)).partition("\n")[0]
+        raise SettingsError(f"{origin}{where}: not valid YAML: {problem}") from None
 
 
 def read_parameter_file(path: Path) -> dict[str, dict[str, Any]]:
