@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ament_index_python.packages import get_package_share_directory
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction
 from launch_ros.actions import Node
 
 from launch import LaunchContext, LaunchDescription
@@ -15,11 +15,21 @@ from launch import LaunchContext, LaunchDescription
 PACKAGE = "movdet_ros"
 CONFIG = Path(get_package_share_directory(PACKAGE)) / "config"
 USER_ERROR = 2
+# Each is an argument that remaps the topic of its name.
+TOPICS = {
+    "depth": "A registered depth image, for positions.",
+    "scan": "A LaserScan, for positions without depth.",
+    "points": "A lidar's PointCloud2, for positions without depth.",
+    "objects": "A class detector's boxes.",
+    "pick_track": "A pixel that chooses the target, as rqt_image_view publishes a click.",
+    "target_pose": "The chosen target, published for Nav2's following server.",
+}
 # An argument that is left empty overrides nothing in the parameter file.
 ARGUMENTS = {
-    "image": ("image", "The camera's image topic."),
+    "image": ("image", "The camera's image topic, raw or compressed."),
     "camera_info": ("", "For bearings; by default the camera_info beside the image topic."),
-    "depth": ("depth", "A registered depth image, for positions."),
+    **{name: (name, text) for name, text in TOPICS.items()},
+    "tf": ("/tf", "tf:=tf takes the namespace's own. Static transforms come from <tf>_static."),
     "compressed": ("", "true takes <image>/compressed and false raw images; by default either."),
     "params_file": (str(CONFIG / "pipeline.yaml"), "Parameters of all nodes."),
     "namespace": ("", "One per camera."),
@@ -39,7 +49,8 @@ def generate_launch_description() -> LaunchDescription:
         DeclareLaunchArgument(name, default_value=default, description=text)
         for name, (default, text) in ARGUMENTS.items()
     ]
-    return LaunchDescription([*declarations, OpaqueFunction(function=_actions)])
+    # Without the group's scope, a Nav2 that is included next would get our params_file.
+    return LaunchDescription([GroupAction([*declarations, OpaqueFunction(function=_actions)])])
 
 
 def _actions(context: LaunchContext) -> list[Node]:
@@ -50,6 +61,11 @@ def _actions(context: LaunchContext) -> list[Node]:
             raise ValueError(f"{name} must be true or false, not {given[name]!r}")
         return given[name].lower() in ("true", "1")
 
+    image = given["image"].removesuffix("/compressed")
+    if image != given["image"]:
+        if given["compressed"] and not is_true("compressed"):
+            raise ValueError(f"compressed is false, but image is {given['image']}")
+        given["compressed"] = "true"
     params_file = Path(given["params_file"]).expanduser()
     if not params_file.is_file():
         raise ValueError(f"params_file {params_file} does not exist")
@@ -61,13 +77,15 @@ def _actions(context: LaunchContext) -> list[Node]:
         overrides["transport"] = "compressed" if is_true("compressed") else "raw"
     if is_true("rviz"):
         overrides["marker_frame"] = given["fixed_frame"]
-    image = given["image"].removesuffix("/compressed")
     beside_image = "".join(image.rpartition("/")[:2]) + "camera_info"
     topics = {
         "image": image,
         "camera_info": given["camera_info"] or beside_image,
-        "depth": given["depth"].removesuffix("/compressedDepth"),
+        "/tf": given["tf"],
+        "/tf_static": given["tf"] and f"{given['tf']}_static",
+        **{name: given[name] for name in TOPICS},
     }
+    remappings = [(name, topic) for name, topic in topics.items() if topic not in ("", name)]
 
     def node(executable: str, values: dict[str, Any], respawn: bool) -> Node:
         return Node(
@@ -77,7 +95,7 @@ def _actions(context: LaunchContext) -> list[Node]:
             parameters=[str(params_file)],
             # The nodes let these win over the file, which ROS itself does not always.
             additional_env={"MOVDET_OVERRIDES": json.dumps(values)},
-            remappings=list(topics.items()),
+            remappings=remappings,
             output="screen",
             respawn=respawn,
             respawn_delay=1.0,
@@ -101,6 +119,7 @@ def _actions(context: LaunchContext) -> list[Node]:
                 namespace=given["namespace"] or None,
                 arguments=["-d", str(CONFIG / "pipeline.rviz"), "-f", given["fixed_frame"]],
                 parameters=[clock] if clock else None,
+                remappings=remappings,
             )
         )
     return actions

@@ -50,7 +50,11 @@ class ImageFeed:
         raw, compressed = (node.resolve_topic_name(name) for name in ("image", "image/compressed"))
         if compressed == node.resolve_topic_name("image/compressed", only_expand=True):
             # ROS remaps whole names only, but users expect this one to follow `image`.
-            compressed = f"{raw}/compressed"
+            compressed = raw if raw.endswith("/compressed") else f"{raw}/compressed"
+        # image_transport advertises the raw topic too, so a compressed one that was named must win.
+        is_raw_named = raw != node.resolve_topic_name("image", only_expand=True)
+        is_named = compressed == raw or (compressed != f"{raw}/compressed" and not is_raw_named)
+        transport = "compressed" if is_named else transport
         key = node.context, raw, compressed, transport, reliability
         if key not in cls._open:
             cls._open[key] = cls(node, *key[1:])

@@ -8,13 +8,33 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import pytest
 import yaml
 from ros_rig import Rig, wait_until
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 ROOT = Path(__file__).parents[2]
+INCLUDING = """
+from ament_index_python.packages import get_package_share_directory
+from launch import LaunchDescription, actions
+
+def show(context):
+    values = dict(context.launch_configurations)
+    file = values.pop("params_file")
+    print("left behind:", [name for name in values if not name.startswith("ros_")], file)
+
+def generate_launch_description():
+    ours = get_package_share_directory("movdet_ros") + "/launch/pipeline.launch.py"
+    return LaunchDescription([
+        actions.IncludeLaunchDescription(ours),
+        actions.DeclareLaunchArgument("params_file", default_value="nav2.yaml"),
+        actions.OpaqueFunction(function=show),
+        actions.TimerAction(period=3.0, actions=[actions.Shutdown()]),
+    ])
+"""
 pytestmark = pytest.mark.skipif(
     not (
         importlib.util.find_spec("launch_ros") and shutil.which("ros2") and shutil.which("colcon")
@@ -104,3 +124,26 @@ def test_a_missing_source_ends_the_launch_with_an_error(ros2, tmp_path):
     with launched(ros2, tmp_path / "log", "source:=missing.mp4") as process:
         assert process.wait(120) != 0
     assert "'missing.mp4' does not exist" in (tmp_path / "log").read_text()
+
+
+def test_included_before_nav2_it_leaks_no_argument(ros2, tmp_path):
+    (parent := tmp_path / "robot.launch.py").write_text(INCLUDING)
+    shown = subprocess.check_output([*ros2, "launch", "-n", parent], timeout=120, text=True)
+    assert re.search(r"\[nodes-\d\]: process started", shown)
+    assert "left behind: [] nav2.yaml" in shown
+    listed = subprocess.check_output(
+        [*ros2, "launch", "-s", "movdet_ros", "pipeline.launch.py"], text=True
+    )
+    assert "'params_file'" in listed and "'tf'" in listed
+
+
+def test_named_compressed_topics_and_a_namespaces_tf_are_the_ones_taken(ros2, tmp_path):
+    arguments = "image:=cam/rgb/compressed", "depth:=cam/depth/compressedDepth", "tf:=tf"
+    with Rig() as rig, launched(ros2, tmp_path / "log", f"namespace:={rig.namespace}", *arguments):
+        raw = [rig.node.create_publisher(Image, f"cam/{name}", 1) for name in ("rgb", "depth")]
+        rig.publisher(CompressedImage, "cam/rgb/compressed")
+        rig.publisher(CompressedImage, "cam/depth/compressedDepth")
+        rig.publisher(CameraInfo, "cam/camera_info")
+        for topic in ("tf", "tf_static"):
+            wait_until(partial(rig.node.count_subscribers, f"{rig.namespace}/{topic}"), topic)
+        assert not any(publisher.get_subscription_count() for publisher in raw)
