@@ -6,7 +6,7 @@ import dataclasses
 import difflib
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, TypeVar
@@ -18,7 +18,11 @@ S = TypeVar("S", bound="Settings")
 
 @dataclass(frozen=True)
 class Spec:
-    """What a setting means and which values it takes. The default's type is the setting's."""
+    """What a setting means and which values it takes. The default's type is the setting's.
+
+    A setting with `read` is text that holds named parts. `read` makes that text from one or more
+    values of any form, and a part may be given alone, as `setting.part`.
+    """
 
     default: Any
     doc: str
@@ -27,6 +31,7 @@ class Spec:
     unit: str = ""
     choices: tuple[str, ...] = ()
     pattern: str = ""
+    read: Callable[..., str] | None = None
 
     @property
     def allowed(self) -> str:
@@ -38,6 +43,8 @@ class Spec:
 
     def accept(self, name: str, value: Any) -> Any:
         """The value in the setting's own type, or an error that names the setting."""
+        if self.read:
+            return self.read(value)
         if isinstance(self.default, bool):
             if not isinstance(value, bool):
                 raise SettingsError(f"{name} must be true or false, not {value!r}")
@@ -83,9 +90,10 @@ def setting(
     *,
     choices: tuple[str, ...] = (),
     pattern: str = "",
+    read: Callable[..., str] | None = None,
 ) -> Any:
     """A dataclass field with its meaning. For a `pattern`, `unit` says it in words."""
-    spec = Spec(default, doc, low, high, unit, choices, pattern)
+    spec = Spec(default, doc, low, high, unit, choices, pattern, read)
     return dataclasses.field(default=default, metadata={"spec": spec})
 
 
@@ -116,10 +124,15 @@ class Settings:
         """A copy with the given dotted names set."""
         specs = {name: spec for name, spec, _ in self.entries()}
         accepted = {}
-        for name, value in values.items():
-            if name not in specs:
+        # Whole settings first, so that their parts add to them.
+        for name, value in sorted(values.items(), key=lambda item: item[0] not in specs):
+            whole, _, part = name.partition(".")
+            if name in specs:
+                accepted[name] = specs[name].accept(name, value)
+            elif whole in specs and (read := specs[whole].read):
+                accepted[whole] = read(accepted.get(whole, getattr(self, whole)), {part: value})
+            else:
                 raise SettingsError(f"unknown parameter {name!r}{nearest_hint(name, list(specs))}")
-            accepted[name] = specs[name].accept(name, value)
         return self._replaced(accepted, "")
 
     def _replaced(self: S, values: Mapping[str, Any], prefix: str) -> S:

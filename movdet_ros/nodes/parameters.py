@@ -14,9 +14,9 @@ from rcl_interfaces.msg import (
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from movdet_ros.core.errors import MovdetError
+from movdet_ros.core.errors import MovdetError, SettingsError
 from movdet_ros.core.settings import Settings, Spec
-from movdet_ros.parameters.node_settings import is_ros_parameter, with_overrides
+from movdet_ros.parameters.node_settings import is_ros_parameter, setting_of, with_overrides
 from movdet_ros.sources.video import public_name
 
 S = TypeVar("S", bound=Settings)
@@ -40,6 +40,10 @@ class Parameters(Generic[S]):
     def _on_set(self, parameters: list[Parameter]) -> SetParametersResult:
         values = {p.name: p.value for p in parameters if not is_ros_parameter(p.name)}
         try:
+            for name in values:
+                # ROS would keep the part as a parameter of its own, and the whole would be stale.
+                if (whole := setting_of(name)) != name:
+                    raise SettingsError(f"a running node takes {whole} as a whole, not {name}")
             settings = self.settings.changed(values)
             if settings != self.settings:
                 self._apply(settings)

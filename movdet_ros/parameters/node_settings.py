@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from movdet_ros.core.settings import Settings, setting
+from movdet_ros.core.zones import LINES, ZONES
 from movdet_ros.detection.settings import DetectorSettings
 from movdet_ros.motion.settings import MotionSettings
 from movdet_ros.parameters.migration import migrated
@@ -95,6 +96,12 @@ def is_ros_parameter(name: str) -> bool:
     )
 
 
+def setting_of(name: str) -> str:
+    """The setting that a parameter belongs to: `zones` for `zones.dock`, and otherwise itself."""
+    whole = name.partition(".")[0]
+    return whole if whole in (ZONES, LINES) else name
+
+
 def with_overrides(settings: S, values: Mapping[str, Any]) -> S:
     """Passes over names of the package's other nodes, which wildcards hand to every node."""
     own = {name for name, _, _ in settings.entries()}
@@ -103,6 +110,6 @@ def with_overrides(settings: S, values: Mapping[str, Any]) -> S:
         {
             name: value
             for name, value in migrated(values).items()
-            if name not in others and not is_ros_parameter(name)
+            if setting_of(name) not in others and not is_ros_parameter(name)
         }
     )
