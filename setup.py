@@ -19,7 +19,7 @@ setup(
     package_data={
         NAME: [
             "py.typed",
-            "*/templates/*.html",
+            "*/templates/*",
             "nodes/*.xml",
             "detection/weights.*",
             "networks/*.onnx",

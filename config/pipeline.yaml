@@ -86,6 +86,10 @@
     # The filter and its parts: -o occlusion gate, -d deformation gate, -m motion assist.
     # (default, kcf, dsst, hcft, ccot or eco, then any of -o, -d, -m)
     tracker: "default"
+    # Polygons: 'name: x y, x y, x y' in shares of the frame, several joined by ';'.
+    zones: ""
+    # Lines whose crossings count: 'name: x y, x y', written as zones are.
+    lines: ""
     # Most tracks at one time. (1 to 200)
     max_tracks: 50
     # Follow one target only; a user's box replaces it.

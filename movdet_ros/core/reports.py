@@ -12,6 +12,7 @@ import numpy as np
 from movdet_ros.core.analysis import no_mask
 from movdet_ros.core.boxes import MOVING, Box, Detection
 from movdet_ros.core.state import Reason, TrackState
+from movdet_ros.core.zones import Counts, Crossing
 
 TrackId = int | str
 
@@ -68,6 +69,7 @@ class TrackReport:
     velocity: np.ndarray | None = field(default=None, compare=False)
     size: np.ndarray | None = field(default=None, compare=False)
     covariance: np.ndarray | None = field(default=None, compare=False)
+    zones: tuple[str, ...] = ()  # Those that the foot of its box is in.
 
 
 def id_order(track: TrackReport) -> tuple[bool, TrackId]:
@@ -90,6 +92,8 @@ class PipelineResult:
     has_depth: bool = False
     pose: np.ndarray | None = field(default=None, compare=False)
     make_mask: Callable[[], np.ndarray] = field(default=no_mask, compare=False, repr=False)
+    crossings: list[Crossing] = field(default_factory=list)  # Of lines, completed in this frame.
+    counts: Counts = field(default_factory=dict)  # Of each zone and line, since the last reset.
 
     @cached_property
     def mask(self) -> np.ndarray:

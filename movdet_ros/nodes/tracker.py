@@ -16,6 +16,7 @@ from visualization_msgs.msg import MarkerArray
 from movdet_ros.core.boxes import Detection
 from movdet_ros.core.reports import PipelineResult, TrackReport
 from movdet_ros.core.stamps import stamp_of
+from movdet_ros.core.zones import Counts
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
 from movdet_ros.nodes.candidates import candidates_of, candidates_topic
 from movdet_ros.nodes.conversions import MESSAGES, detections_of
@@ -41,6 +42,7 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
         self._markers = Markers()
         self._device = "cpu"
         self._reported: list[TrackReport] = []
+        self._counts: Counts = {}
         self._positions = "none"
         self._detections = MatchedSubscription(self, self._on_detections)
         self._candidates = MatchedSubscription(self, self._on_candidates)
@@ -60,7 +62,7 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
         self._inbox = DetectionInbox()
         self._times: deque[tuple[int, float]] = deque(maxlen=KEPT)
         self._ego_motion = EgoMotionEstimator(self.settings)
-        self._reported = []
+        self._reported, self._counts = [], {}
         super().start()
 
     def stop(self) -> None:
@@ -106,6 +108,8 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
             "detector_connected": int(self._has_detector),
             "positions": self._positions,
             "unmatched_detections": self._inbox.unmatched,
+            "zones": self.settings.zones,
+            "lines": self.settings.lines,
         }
 
     def concern(self) -> str:
@@ -123,7 +127,8 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
 
     def further_statuses(self) -> list[DiagnosticStatus]:
         is_current = self.is_active and self.health.silence() < self.settings.input_timeout
-        return [MESSAGES.tracks_summary(self.label, self.frame_id, self._reported * is_current)]
+        tracks = self._reported * is_current
+        return [MESSAGES.tracks_summary(self.label, self.frame_id, tracks, self._counts)]
 
     def on_picture(self, picture: ImageMessage) -> None:
         self.submit(picture, self._track)
@@ -203,7 +208,8 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
         if result.has_depth and result.pose is None:
             self._positions += f" (no tf to {settings.world_frame})"
         before, self._reported = self._reported, tracks
-        if [(t.id, t.state) for t in before] != [(t.id, t.state) for t in tracks]:
+        has_counted, self._counts = result.counts != self._counts, result.counts
+        if has_counted or [(t.id, t.state) for t in before] != [(t.id, t.state) for t in tracks]:
             self.report()
 
     def _publish_markers(self, header: Header, result: PipelineResult) -> None:

@@ -47,7 +47,7 @@ class ResultBag:
         self._writer, self._types = writer, typestore()
         self._messages = Messages(self._make)
         self._connections: dict[str, Any] = {}
-        self._reported: tuple[int, dict[int | str, str]] = -1, {}
+        self._reported: tuple[object, ...] = ()
 
     def add(self, shot: RecordedFrame, result: PipelineResult) -> None:
         second, nanosecond = divmod(shot.stamp_ns, NANOSECONDS)
@@ -63,10 +63,10 @@ class ResultBag:
             self._write(
                 "/obstacles", shot, messages.obstacles(spatial, result, self._prediction_time)
             )
-        situation = second, {track.id: track.state.value for track in tracks}
+        situation = second, {track.id: track.state.value for track in tracks}, result.counts
         if situation != self._reported:
             self._reported = situation
-            summary = messages.tracks_summary("tracker", shot.frame_id, tracks)
+            summary = messages.tracks_summary("tracker", shot.frame_id, tracks, result.counts)
             self._write("/diagnostics", shot, messages.diagnostics(header, [summary]))
 
     def _make(self, kind: str, /, **fields: Any) -> Any:

@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 from movdet_ros.core.boxes import Detection
 from movdet_ros.core.reports import PipelineResult, Place, TrackReport
 from movdet_ros.core.state import TrackState
+from movdet_ros.core.zones import Counts, count_values
 from movdet_ros.outputs.obstacles import POINT, axes_of, obstacle_points
 
 OK, WARN, ERROR, STALE = range(4)
@@ -92,7 +93,9 @@ class Messages:
         ]
         return self.diagnostics(header, statuses)
 
-    def tracks_summary(self, node: str, hardware: str, tracks: Sequence[TrackReport]) -> Any:
+    def tracks_summary(
+        self, node: str, hardware: str, tracks: Sequence[TrackReport], totals: Counts
+    ) -> Any:
         """One status for all tracks, since an aggregator keeps every name that it has seen."""
         counts = Counter(track.state for track in tracks)
         values = {
@@ -101,7 +104,7 @@ class Messages:
             for t in tracks
         }
         text = ", ".join(f"{counts[state]} {state}" for state in TrackState)
-        return self.status(f"{node}: tracks", OK, text, hardware, values)
+        return self.status(f"{node}: tracks", OK, text, hardware, values | count_values(totals))
 
     def status(
         self, name: str, level: int, text: str, hardware: str, values: Mapping[str, object]
@@ -182,6 +185,7 @@ def _track_values(track: TrackReport) -> dict[str, object]:
         "moving": int(track.moving),
         "confidence": f"{track.confidence:.3f}",
         "response": f"{track.response:.4f}",
+        "zones": ";".join(track.zones),
     }
     if track.deformation is not None:
         values["deformation"] = f"{track.deformation:.4f}"

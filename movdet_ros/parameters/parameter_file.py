@@ -17,6 +17,7 @@ from movdet_ros.parameters.node_settings import (
     OverlaySettings,
     PlayerSettings,
     TrackerNodeSettings,
+    setting_of,
     with_overrides,
 )
 from movdet_ros.sources.text_files import read_text
@@ -65,10 +66,10 @@ def load_configuration(path: Path | None = None, assignments: Sequence[str] = ()
         )
         if not sign:
             raise SettingsError(f"{assignment!r} must be NAME=VALUE")
-        if name not in defaults:
+        if (whole := setting_of(name)) not in defaults:
             raise SettingsError(f"unknown parameter {name!r}{nearest_hint(name, list(defaults))}")
         for own in values.values():
-            own[name] = text if isinstance(defaults[name], str) else parse_yaml(text, name)
+            own[name] = text if isinstance(defaults[whole], str) else parse_yaml(text, name)
     settings: dict[str, Any] = {
         node: with_overrides(kind(), values[node]) for node, kind in NODE_SETTINGS.items()
     }
@@ -130,7 +131,7 @@ def _check_ownership(names: Iterable[str], node: str, path: Path) -> None:
     own = {
         other: {name for name, _, _ in kind().entries()} for other, kind in NODE_SETTINGS.items()
     }
-    for name in set(names) - own[node]:
+    for name in set(map(setting_of, names)) - own[node]:
         if owner := next((other for other in own if name in own[other]), None):
             raise SettingsError(f"{path}, {node}: {name} belongs to the {owner}")
 

@@ -28,6 +28,7 @@ from movdet_ros.tracking.track import Track
 from movdet_ros.tracking.track_ids import TrackIds, as_id
 from movdet_ros.tracking.visual.factory import build_tracker
 from movdet_ros.tracking.visual_tracker import VisualTracker
+from movdet_ros.tracking.zones import ZoneCounter
 
 MOST_FOLLOWED = 400
 SLOW_SECONDS = 0.2  # Once the detector's last answer is older, the filters carry the tracks.
@@ -51,6 +52,7 @@ class TrackManager:
 
     def reset(self) -> None:
         """Also forgets that the user has chosen a target."""
+        self._zones = ZoneCounter()
         self.end_tracks()
         self.restart()
 
@@ -163,6 +165,7 @@ class TrackManager:
         for track in self._tracks:
             if track.visual:
                 track.visual.learn(track.box, TrackState(track.phase.value))
+        result = self._zones.count(result, self.settings, now.frame.size, now.seconds)
         return self._locator.locate(self._motion, result)
 
     def train(self) -> None:

@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from movdet_ros.core.settings import setting
+from movdet_ros.core.zones import ZoneSettings
 from movdet_ros.tracking.score import CONFIRM_TIME
 from movdet_ros.tracking.visual.factory import TrackerSettings
 
 
 @dataclass(frozen=True)
-class ManagerSettings(TrackerSettings):
+class ManagerSettings(ZoneSettings, TrackerSettings):
     max_tracks: int = setting(50, "Most tracks at one time.", 1, 200)
     single_target: bool = setting(False, "Follow one target only; a user's box replaces it.")
     start_from_detections: bool = setting(True, "If false, only users' boxes start tracks.")
