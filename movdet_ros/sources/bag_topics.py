@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
+import contextlib
 import logging
 import os
 import re
@@ -14,12 +14,16 @@ import numpy as np
 from movdet_ros.core.camera import Camera
 from movdet_ros.core.errors import InputError
 from movdet_ros.sources.bag_storage import Storage
+from movdet_ros.sources.bag_tf import choose_tf
 from movdet_ros.sources.decoding import IMAGE_TYPES
 
 LOG = logging.getLogger(__name__)
-INFO_TYPE, TF_TYPE = "sensor_msgs/msg/CameraInfo", "tf2_msgs/msg/TFMessage"
+INFO_TYPE = "sensor_msgs/msg/CameraInfo"
 TRANSPORT = re.compile(r"/compressed(Depth)?$")
-MOST_PEEKED = 300
+DEPTH_NAME = re.compile(r"depth(?!_cam|ai)", re.I)
+# These may have depth's encodings.
+INFRARED = re.compile(r"infra|thermal|(?<![a-z])(lw)?ir(?![a-z])", re.I)
+NO_VIEW = re.compile(r"confidence|disparity|amplitude", re.I)
 
 
 class Chosen(NamedTuple):
@@ -42,15 +46,12 @@ def choose_topics(path: Path, storage: Storage, wanted: str, wanted_depth: str) 
         for name in pictures
         if not (TRANSPORT.search(name) and TRANSPORT.sub("", name) in pictures)
     ]
-    depths = [
-        name
-        for name in distinct
-        if "depth" in name.lower().replace("depth_cam", "").replace("depthai", "")
-    ]
+    first = _first_messages(storage, [*pictures, *infos])
+    depths = [name for name in distinct if _is_depth(name, first.get(name))]
     colours = [name for name in distinct if name not in depths]
-    colours = [name for name in colours if "infra" not in name.lower()] or colours or distinct
-    image = _the_one(path, "topic", wanted, pictures, colours)
-    first = _first_messages(storage, [image, *depths, *infos])
+    for unlikely in (NO_VIEW, INFRARED, DEPTH_NAME):
+        colours = [name for name in colours if not unlikely.search(name)] or colours
+    image = _the_one(path, "topic", wanted, pictures, colours or distinct)
     info = _beside(image, infos) or next(
         (name for name in infos if _frame(first, name) == _frame(first, image)), None
     )
@@ -64,10 +65,11 @@ def choose_topics(path: Path, storage: Storage, wanted: str, wanted_depth: str) 
             if _frame(first, name) == _frame(first, image)
             and _has_lens_of(first, _beside(name, infos), info)
         ]
-        depth = fitting[0] if fitting else None
+        depth = min(fitting, key=lambda name: not DEPTH_NAME.search(name), default=None)
         if depths and not depth:
             LOG.warning("no positions: %s is not registered with %s", ", ".join(depths), image)
-    return Chosen(image, info, depth, named(TF_TYPE) if depth else [])
+    transforms = choose_tf(storage, image, _frame(first, image)) if depth else []
+    return Chosen(image, info, depth, transforms)
 
 
 def _the_one(path: Path, setting: str, wanted: str, names: list[str], likely: list[str]) -> str:
@@ -81,15 +83,25 @@ def _the_one(path: Path, setting: str, wanted: str, names: list[str], likely: li
 
 
 def _first_messages(storage: Storage, topics: list[str]) -> dict[str, Any]:
+    """However late a topic begins."""
     first: dict[str, Any] = {}
-    for record in itertools.islice(storage.records(topics), MOST_PEEKED):
-        try:
-            first[record.topic] = first.get(record.topic) or storage.message(record)
-        except InputError:
-            continue
+    for record in storage.records(topics):
+        if record.topic not in first:
+            with contextlib.suppress(InputError):
+                first[record.topic] = storage.message(record)
         if len(first) == len(set(topics)):
             break
     return first
+
+
+def _is_depth(name: str, message: Any) -> bool:
+    """By its encoding, since an OAK calls its depth `stereo`, and a depth camera has colour too."""
+    encoding = (getattr(message, "encoding", "") or getattr(message, "format", "")).lower()
+    if "compresseddepth" in encoding or encoding.startswith(("16uc1", "32fc1")):
+        return not (NO_VIEW.search(name) or INFRARED.search(name))
+    # These may hold anything.
+    is_open = encoding.startswith(("mono16", "png")) or not encoding
+    return is_open and bool(DEPTH_NAME.search(name))
 
 
 def _frame(first: dict[str, Any], topic: str) -> str | None:

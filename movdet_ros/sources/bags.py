@@ -15,6 +15,7 @@ from movdet_ros.core.errors import InputError
 from movdet_ros.core.footage import DEFAULT_RATE, Footage, RecordedFrame
 from movdet_ros.core.stamps import NANOSECONDS, stamp_of
 from movdet_ros.sources.bag_storage import Record, Storage
+from movdet_ros.sources.bag_tf import is_static
 from movdet_ros.sources.bag_topics import Chosen, choose_topics
 from movdet_ros.sources.decoding import ImageDecoder
 from movdet_ros.sources.sensor_inputs import KEPT_DEPTHS, SensorInputs
@@ -103,7 +104,7 @@ def _images(
         elif record.topic == topics.depth:
             inputs.depths.append(message)
         else:
-            inputs.transforms.add(message, is_static=record.topic.endswith("_static"))
+            inputs.transforms.add(message, is_static=is_static(record.topic))
         while waiting and is_ready(waiting[0][0]):
             yield waiting.popleft()
     yield from waiting
