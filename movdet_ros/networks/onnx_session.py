@@ -17,15 +17,21 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import onnxruntime
 
 
+def processor_session(
+    model: Path | bytes, options: onnxruntime.SessionOptions | None = None
+) -> onnxruntime.InferenceSession:
+    # The release that fits Humble's NumPy takes no Path.
+    source = model if isinstance(model, bytes) else str(model)
+    return onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
+
+
 class OnnxSession:
     def __init__(self, model: Path | bytes, threads: int) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         # An idle thread that spins would take a core from the tracker.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        # The release that fits Humble's NumPy takes no Path.
-        source = model if isinstance(model, bytes) else str(model)
-        self._session = onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
+        self._session = processor_session(model, options)
         self._names = [given.name for given in self._session.get_inputs()]
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
