@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from movdet_ros.core.boxes import Box, shares_inside
+from movdet_ros.core.boxes import Box
 from movdet_ros.motion.working_image import CELL
 
 LEAST_MASK = 0.1
@@ -16,9 +16,11 @@ SAME_MOVER = 0.4  # Two cells lie on one mover if their boxes have this IoU.
 # The share of the movers' cells within a box that must have voted for it, for its full score.
 OWN_SHARE = 0.8
 MOST_BOXES = 400
-PART_INSIDE = 0.7  # The share of a part's box that lies within its mover's.
-PART_FLOW = 0.5  # Their flows differ by at most this share of the mover's.
-WHOLE_SCORE = 0.25  # A box with a lower score absorbs no parts.
+# A cell is on a silhouette if its mask reaches this share of the highest within so many cells.
+SILHOUETTE_LEVEL, SILHOUETTE_WINDOW = 0.65, np.ones((9, 9), np.uint8)
+# Cells. The votes know a smaller mover's extent better than its mask does.
+LEAST_COMPLETED_SIDE = 12
+OWN_MOVER_SCORE = 0.45  # A weaker box on another's silhouette is a part of that mover.
 
 
 class Proposal(NamedTuple):
@@ -36,13 +38,16 @@ def propose(
     is_believed = mask > LEAST_MASK
     cells = np.flatnonzero(is_believed)
     cells = cells[np.argsort(-(mask * quality).take(cells), kind="stable")]
-    votes = _voted(*_gathered(cells, mask, reach, quality, flow))
-    _doubt_outsiders(votes, cv2.integral(mask * is_believed))
+    votes, owners = _voted(*_gathered(cells, mask, reach, quality, flow))
+    _down_weight_unsupported(votes, cv2.integral(mask * is_believed))
+    is_bright = is_believed & (mask > SILHOUETTE_LEVEL * cv2.dilate(mask, SILHOUETTE_WINDOW))
+    _, silhouettes, extents, _ = cv2.connectedComponentsWithStats(is_bright.view(np.uint8))
+    is_part = _complete(votes, owners, silhouettes.take(cells), extents)
     return [
         Proposal(
             Box(left, top, right - left, bottom - top).rescaled(CELL, CELL), score, np.array(own)
         )
-        for left, top, right, bottom, score, *own, _ in votes[~_are_parts(votes)].tolist()
+        for left, top, right, bottom, score, *own, _ in votes[~is_part].tolist()
     ]
 
 
@@ -66,36 +71,55 @@ def _gathered(
 
 
 @njit(cache=True, nogil=True, boundscheck=True)
-def _doubt_outsiders(votes: np.ndarray, sums: np.ndarray) -> None:
-    """Cells that disagree with the rest of their mover make a box too, but hold little of it."""
+def _down_weight_unsupported(votes: np.ndarray, sums: np.ndarray) -> None:
+    """Lowers the score of a box that few of the moving cells within it voted for."""
     for vote in votes:
         left, top, right, bottom = round(vote[0]), round(vote[1]), round(vote[2]), round(vote[3])
         inside = sums[bottom, right] - sums[bottom, left] - sums[top, right] + sums[top, left]
         vote[4] *= min(vote[7] / max(OWN_SHARE * inside, 1), 1)
 
 
-def _are_parts(votes: np.ndarray) -> np.ndarray:
-    """A rider, a window or a leg lies within its mover's box and goes the same way."""
-    boxes, flow = np.hstack([votes[:, :2], votes[:, 2:4] - votes[:, :2]]), votes[:, 5:7]
-    areas, apart = boxes[:, 2] * boxes[:, 3], np.linalg.norm(flow[:, None] - flow, axis=2)
-    is_whole = (areas > areas[:, None]) & (votes[:, 4] > WHOLE_SCORE)
-    is_whole &= apart < PART_FLOW * np.linalg.norm(flow, axis=1)
-    return np.asarray((is_whole & (shares_inside(boxes, boxes) > PART_INSIDE)).any(axis=1))
+@njit(cache=True, nogil=True)
+def _complete(
+    votes: np.ndarray, owners: np.ndarray, silhouettes: np.ndarray, extents: np.ndarray
+) -> np.ndarray:
+    """Grows a large mover's box to its silhouette, since cells underrate a long or sprawling thing.
+
+    `owners` and `silhouettes` hold each cell's vote and connected component, and `extents` the
+    components' boxes. Returns which votes were parts of another.
+    """
+    counts = np.zeros((len(votes), len(extents)), np.int32)
+    for cell in np.flatnonzero((owners >= 0) & (silhouettes > 0)):
+        counts[owners[cell], silhouettes[cell]] += 1
+    homes, is_part = counts.argmax(axis=1), np.zeros(len(votes), np.bool_)
+    for home in np.unique(homes[homes > 0]):
+        members = np.flatnonzero(homes == home)
+        members = members[np.argsort(-votes[members, 4])]
+        best, (left, top, width, height) = votes[members[0]], extents[home, :4]
+        is_large = (best[2] - best[0]) * (best[3] - best[1]) >= LEAST_COMPLETED_SIDE**2
+        if is_large and not (votes[members[1:], 4] > OWN_MOVER_SCORE).any():
+            best[0], best[1] = min(best[0], left + 0.5), min(best[1], top + 0.5)
+            best[2], best[3] = max(best[2], left + width - 0.5), max(best[3], top + height - 0.5)
+            is_part[members[1:]] = True
+    return is_part
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _voted(
     corners: np.ndarray, reach: np.ndarray, mask: np.ndarray, quality: np.ndarray, flow: np.ndarray
-) -> np.ndarray:
-    """Rows of corners, score, flow and the number of cells, for cells that come best first."""
-    is_taken, found, count = np.zeros(len(mask), np.bool_), np.zeros((MOST_BOXES, 8)), 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of corners, score, flow and the number of cells, and the row of each cell or -1.
+
+    The cells come best first.
+    """
+    owners, found, count = np.full(len(mask), -1), np.zeros((MOST_BOXES, 8)), 0
     for seed in range(len(mask)):
-        if is_taken[seed] or count == MOST_BOXES:
+        if owners[seed] >= 0 or count == MOST_BOXES:
             continue
         mover, weights, cells, belief, votes = found[count], np.zeros(4), 0.0, 0.0, 0.0
         for cell in range(seed, len(mask)):
-            if not is_taken[cell] and (cell == seed or _iou(corners, seed, cell) > SAME_MOVER):
-                is_taken[cell], score = True, mask[cell] * quality[cell]
+            if owners[cell] < 0 and (cell == seed or _iou(corners, seed, cell) > SAME_MOVER):
+                owners[cell], score = count, mask[cell] * quality[cell]
                 for side in range(4):
                     # A cell knows best the side that it is near to.
                     weight = score**2 / (abs(reach[cell, side]) + 2)
@@ -110,7 +134,7 @@ def _voted(
         mover[5:7] /= votes
         mover[4], mover[7] = belief / votes, cells
         count += 1
-    return found[:count]
+    return found[:count], owners
 
 
 @njit(inline="always")

@@ -4,7 +4,7 @@ import pytest
 from movdet_ros.detection.boxes_from_maps import propose
 
 
-def proposals(*movers):
+def proposals(*movers, last_quality=0.81):
     """Each is (left, top, right, bottom) in cells, and its flow."""
     mask, reach, flow = np.zeros((30, 40), "f4"), np.ones((4, 30, 40), "f4"), np.zeros((30, 40, 2))
     y, x = np.mgrid[:30, :40] + 0.5
@@ -14,7 +14,9 @@ def proposals(*movers):
         reach[:, top:bottom, left:right] = [
             d[cells] for d in (x - left, y - top, right - x, bottom - y)
         ]
-    return propose(mask, reach, np.full_like(mask, 0.81), flow)
+    quality = np.full_like(mask, 0.81)
+    quality[cells] = last_quality
+    return propose(mask, reach, quality, flow)
 
 
 def test_cells_vote_for_their_movers_box():
@@ -23,6 +25,18 @@ def test_cells_vote_for_their_movers_box():
     assert found.score == pytest.approx(0.9**3, abs=0.01)
 
 
-@pytest.mark.parametrize(("flow", "count"), [((2, 0), 1), ((-2, 0), 2)])
-def test_a_box_within_another_is_a_part_only_if_it_goes_the_same_way(flow, count):
-    assert len(proposals(((2, 2, 30, 25), (2, 0)), ((10, 5, 15, 12), flow))) == count
+def test_a_doubtful_box_on_a_large_movers_silhouette_is_a_part_of_it():
+    body, limb = ((2, 2, 18, 25), (2, 0)), ((18, 10, 30, 13), (0, 5))
+    (found,) = proposals(body, limb, last_quality=0.2)
+    assert found.box == pytest.approx((8, 8, 110, 92))
+
+
+def test_neighbours_that_touch_keep_their_own_boxes():
+    found = proposals(((2, 2, 14, 25), (2, 0)), ((14, 2, 26, 25), (2, 0)))
+    assert [each.box.w for each in found] == pytest.approx([48, 48])
+
+
+def test_a_doubtful_box_apart_from_a_mover_stays():
+    assert (
+        len(proposals(((2, 2, 18, 25), (2, 0)), ((20, 9, 30, 13), (2, 0)), last_quality=0.2)) == 2
+    )
