@@ -13,6 +13,8 @@ from pathlib import Path
 
 import pytest
 import yaml
+from drivers import DRIVERS
+from ros_drivers import assert_places_the_crate, connect
 from ros_rig import Rig, wait_until
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
@@ -147,3 +149,16 @@ def test_named_compressed_topics_and_a_namespaces_tf_are_the_ones_taken(ros2, tm
         for topic in ("tf", "tf_static"):
             wait_until(partial(rig.node.count_subscribers, f"{rig.namespace}/{topic}"), topic)
         assert not any(publisher.get_subscription_count() for publisher in raw)
+
+
+@pytest.mark.parametrize("name", DRIVERS)
+def test_each_drivers_documented_line_gives_positions(ros2, tmp_path, name):
+    driver = DRIVERS[name]
+    line = f"image:={driver.image} depth:={driver.depth}"
+    assert f"`{line}`" in (ROOT / "docs/mobile-robot.md").read_text()
+    with (
+        Rig() as rig,
+        launched(ros2, tmp_path / "log", f"namespace:={rig.namespace}", "tf:=tf", *line.split()),
+    ):
+        publishers = connect(rig, driver.image, driver.depth, driver.info)
+        assert_places_the_crate(rig, publishers, driver)
