@@ -5,8 +5,12 @@ from setuptools import find_packages, setup
 
 NAME = "movdet_ros"
 NODES = ("detector", "tracker", "overlay", "player", "nodes")
+HAS_ROS = bool(os.environ.get("ROS_DISTRO"))
+# It demands the one torch that it was built for, and pip would replace a robot's own with that.
+# tools/setup.sh adds the build that fits.
+TORCHVISION = 'torchvision; "tegra" not in platform_release'
 # A ROS installation has its own OpenCV, and pip's would replace the NumPy that it was built for.
-OPENCV = [] if os.environ.get("ROS_DISTRO") else ["opencv-contrib-python-headless>=4.5,<5"]
+OPENCV = [] if HAS_ROS else ["opencv-contrib-python-headless>=4.5,<5"]
 
 setup(
     name=NAME,
@@ -50,7 +54,8 @@ setup(
         "rosbags>=0.11",
         "safetensors",
         "scipy",
-        "torch>=2.1",
+        "torch>=2.1,<2.15",  # networks/export.py uses an exporter that a later one may drop.
+        *([] if HAS_ROS else [TORCHVISION]),
         "tqdm",
         "zstandard",
     ],

@@ -42,5 +42,6 @@ pip=(.venv/bin/python -m pip install --quiet)
 "${pip[@]}" "pip>=24"
 # Without PEP 517, pip runs `setup.py develop`, which fails on the script_dir that ROS needs.
 "${pip[@]}" --use-pep517 -r tools/requirements.txt "${extra[@]}" --editable .
+bash tools/add_torchvision.sh .venv/bin/python
 # For HOTA. Its own requirements would replace NumPy and OpenCV, though it runs on these.
 "${pip[@]}" --no-deps --ignore-requires-python trackeval==1.3.0 pycocotools tabulate

@@ -29,8 +29,8 @@ from movdet_ros.evaluation.stream_peers import CsrtPerTarget, Mog2Chain
 from movdet_ros.evaluation.timing import Stopwatch
 from movdet_ros.evaluation.tracking_runs import Entrant
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
-from movdet_ros.networks.architectures import vgg16_stages
 from movdet_ros.networks.device import choose_placement
+from movdet_ros.networks.imagenet_models import vgg16_stages
 from movdet_ros.parameters.parameter_file import Configuration
 from movdet_ros.simulation.flat_scene import RATE, Crowd, FlatScene
 from movdet_ros.sources.factory import open_source

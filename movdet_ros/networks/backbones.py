@@ -11,14 +11,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from movdet_ros.networks.architectures import (
-    IMAGENET_MEAN,
-    IMAGENET_STD,
-    resnet18_stages,
-    vgg16_stages,
-)
+from movdet_ros.networks.architectures import IMAGENET_MEAN, IMAGENET_STD
 from movdet_ros.networks.compute import ComputeSettings
 from movdet_ros.networks.device import Placement, choose_placement
+from movdet_ros.networks.imagenet_models import resnet18_stages, vgg16_stages
 from movdet_ros.networks.replay import Replayed
 
 # Pixels in one batch. This bounds the memory, however many tracks there are.

@@ -21,6 +21,7 @@ def to_onnx(
     sizes = {name: {axis: f"{name}_{axis}" for axis in axes} for name, axes in free_axes.items()}
     with warnings.catch_warnings(), torch.no_grad():
         # The tracing exporter is the one that every supported torch has, without further packages.
+        # It is deprecated, so setup.py admits no torch newer than the one that it was tested with.
         warnings.simplefilter("ignore")
         options: Any = {"dynamo": False} if torch.__version__ >= "2.5" else {}
         torch.onnx.export(

@@ -15,10 +15,11 @@ from movdet_ros.detection.paper.detector import summed_change
 from movdet_ros.detection.runtime_factory import ProcessorRuntime
 from movdet_ros.detection.torch_runtime import TorchRuntime, trained_network
 from movdet_ros.detection.weights_file import read_trained, shipped
-from movdet_ros.networks.architectures import IMAGENET_MEAN, IMAGENET_STD, vgg16_stages
+from movdet_ros.networks.architectures import IMAGENET_MEAN, IMAGENET_STD
 from movdet_ros.networks.backbones import BUILDERS, TorchBackbone, load_backbone
 from movdet_ros.networks.compute import ComputeSettings
 from movdet_ros.networks.device import Placement, choose_placement
+from movdet_ros.networks.imagenet_models import vgg16_stages
 from movdet_ros.networks.weights import load_weights
 from movdet_ros.tracking import chosen, manager
 from movdet_ros.tracking.manager_settings import ManagerSettings
