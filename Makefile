@@ -9,8 +9,9 @@ export HF_HUB_DISABLE_TELEMETRY := 1
 
 setup: $(READY)
 	@$(BIN)/movdet weights mobilenet > /dev/null
+	@$(BIN)/python tools/compile.py
 
-$(READY): setup.py tools/setup.sh $(wildcard tools/requirements*.txt)
+$(READY): setup.py tools/setup.sh tools/add_torchvision.sh $(wildcard tools/requirements*.txt)
 	@bash tools/setup.sh
 	@$(BIN)/python tools/build_messages.py
 	@touch $@

@@ -17,7 +17,11 @@
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>ros2param</exec_depend>
+  <exec_depend>ros2run</exec_depend>
+  <exec_depend>ros2topic</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
+  <exec_depend>rviz2</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
@@ -31,11 +35,11 @@
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-psutil</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-venv</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>lifecycle_msgs</test_depend>
   <test_depend>python3-pytest</test_depend>
-  <test_depend>ros2topic</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

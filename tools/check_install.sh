@@ -41,8 +41,11 @@ check() {
     fi
   done
 
+  "$own" -c "import torchvision"
+  "$own" "$package/tools/compile.py"
+
   cd "$here/workspace"
-  "$own" -m colcon build
+  "$own" -m colcon build --symlink-install
   [[ $(head -n 1 install/movdet_ros/lib/movdet_ros/detector) == "#!$own" ]]
   bash -c "source install/setup.bash && install/movdet_ros/lib/movdet_ros/movdet weights"
 
