@@ -6,6 +6,7 @@ import importlib.util
 import multiprocessing
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from itertools import islice, product
@@ -17,7 +18,7 @@ import numpy as np
 import torch
 
 from movdet_ros.core.boxes import Detection
-from movdet_ros.core.errors import SettingsError
+from movdet_ros.core.errors import SettingsError, WeightsError
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.observation import Observation
 from movdet_ros.detection.factory import build_detector
@@ -28,6 +29,7 @@ from movdet_ros.evaluation.report import Section, Table, write_report, write_res
 from movdet_ros.evaluation.stream_peers import CsrtPerTarget, Mog2Chain
 from movdet_ros.evaluation.timing import Stopwatch
 from movdet_ros.evaluation.tracking_runs import Entrant
+from movdet_ros.evaluation.yolox import Yolox
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
 from movdet_ros.networks.device import choose_placement
 from movdet_ros.networks.imagenet_models import vgg16_stages
@@ -39,6 +41,7 @@ from movdet_ros.tracking.manager import TrackManager
 T = TypeVar("T")
 TARGET_COUNTS = (1, 5, 10, 50)
 WARM_FRAMES = 20
+TURN_FRAMES, SPIN_SECONDS = 30, 0.2
 SPREAD = ("mean ms", "p99 ms", "processor ms")
 
 
@@ -116,7 +119,10 @@ def networks(job: Job) -> Section:
         "accurate, 640x480": (own.changed({"preset": "accurate"}), SIZES[0]),
         "paper, 640x480": (own.changed({"preset": "paper"}), SIZES[0]),
     }
-    vgg = torch.nn.Sequential(*list(vgg16_stages().values())[:-1]).eval()
+    try:
+        vgg = torch.nn.Sequential(*list(vgg16_stages().values())[:-1]).eval()
+    except WeightsError as error:
+        return Section("Detector", f"Not run: {error}.")
     yardstick = "eager float32 VGG16 to pool4, 640x480, CPU"
     for name, (settings, size) in cases.items():
         detector = build_detector(settings)
@@ -182,22 +188,48 @@ def kcf(job: Job) -> Section:
 
 
 def peer(job: Job) -> Section:
-    title = "Against MOG2 and one CSRT per annotated target"
-    if job.sequence is None:
-        return Section(title, "Not run: it needs --sequence.")
-    watch, pipeline, other = Stopwatch(WARM_FRAMES), job.pipeline(), CsrtPerTarget()
-    for shot in islice(job.sequence.footage.shots(), job.frames):
-        with watch("pipeline"):
-            pipeline.process(shot.image, shot.seconds)
-        with watch("MOG2 + CSRT"):
-            other.process(shot.image, job.sequence.truth.get(shot.number, []))
+    """YOLOX if its model is named, and otherwise MOG2 with one CSRT per annotated target."""
+    sequence, name = job.sequence, "YOLOX" if job.yolox else "MOG2 + CSRT"
+    if job.yolox:
+        yolox, title = Yolox(job.yolox), "Against YOLOX alone"
+    elif sequence:
+        csrt, title = CsrtPerTarget(), "Against MOG2 and one CSRT per annotated target"
+    else:
+        return Section("Against a peer", "Not run: it needs --yolox or --sequence.")
+    watch, pipeline = Stopwatch(WARM_FRAMES), job.pipeline()
+    shots = islice((sequence.footage if sequence else open_source("scene")).shots(), job.frames)
+    # Not frame by frame: the peer's idle threads spin, and that would count against the pipeline.
+    while turn := list(islice(shots, TURN_FRAMES)):
+        time.sleep(SPIN_SECONDS)
+        for shot in turn:
+            with watch("pipeline"):
+                pipeline.process(shot.image, shot.seconds)
+        for shot in turn:
+            with watch(name):
+                if job.yolox:
+                    yolox(shot.image)
+                elif sequence:
+                    csrt.process(shot.image, sequence.truth.get(shot.number, []))
+    wall, _, processor = watch.spread(name)
     rows = [
-        (n, *watch.spread(n), watch.mean("MOG2 + CSRT") / watch.mean(n))
-        for n in ("pipeline", "MOG2 + CSRT")
+        (n, *watch.spread(n), wall / watch.mean(n), watch.spread(n)[2] / processor)
+        for n in ("pipeline", name)
     ]
-    return Section(
-        title, f"On {job.sequence.name}.", Table(("Work", *SPREAD, "Times as fast"), rows)
-    )
+    table = Table(("Work", *SPREAD, "Times as fast", "Times the peer's processor time"), rows)
+    return Section(title, f"On {sequence.name if sequence else 'the built-in scene'}.", table)
+
+
+def idle(job: Job) -> Section:
+    watch, rng = Stopwatch(WARM_FRAMES), np.random.default_rng(0)
+    cases = {"none": (Crowd(0), job.pipeline()), "one": (Crowd(1), job.pipeline())}
+    for index, (name, (crowd, pipeline)) in product(range(job.frames), cases.items()):
+        image = crowd.render(index)[0]
+        image = cv2.add(image, rng.integers(0, 5, image.shape, np.uint8))
+        with watch(name):
+            pipeline.process(image, index / RATE)
+    rows = [(n, *watch.spread(n), watch.spread(n)[2] / watch.spread("one")[2]) for n in cases]
+    table = Table(("Movers", *SPREAD, "Times the processor time with one"), rows)
+    return Section("Idle", "A standing camera at 640x480, with a little noise.", table)
 
 
 def nodes(job: Job) -> Section:
@@ -261,16 +293,23 @@ def start(job: Job) -> Section:
 
 PARTS: dict[str, Callable[[Job], Section]] = {
     part.__name__: part
-    for part in (sizes, targets, networks, depth, kcf, peer, nodes, memory, start)
+    for part in (sizes, targets, networks, depth, kcf, peer, idle, nodes, memory, start)
 }
 
 
 def run_benchmarks(
-    parts: list[str], settings: Configuration, frames: int, sequence: Path | None, out: Path
+    parts: list[str],
+    settings: Configuration,
+    frames: int,
+    sequence: Path | None,
+    out: Path,
+    yolox: Path | None = None,
 ) -> None:
     if not 10 <= frames <= 2000:
         raise SettingsError(f"--frames must be 10 to 2000, not {frames}")
-    job = Job(settings, frames, find_mot_sequences(sequence)[0] if sequence else None)
+    job = Job(settings, frames, find_mot_sequences(sequence)[0] if sequence else None, yolox)
+    if yolox:
+        Yolox(yolox)  # A wrong file is refused now, and not after minutes of other parts.
     placement = choose_placement(settings.detector)
     gpu = (
         f", {torch.cuda.get_device_name(placement.device)}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -22,6 +23,7 @@ class Job:
     settings: Configuration
     frames: int
     sequence: MotSequence | None
+    yolox: Path | None = None
 
     def pipeline(self) -> Pipeline:
         return Pipeline(self.settings.detector, self.settings.tracker)
