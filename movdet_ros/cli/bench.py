@@ -10,5 +10,7 @@ from movdet_ros.evaluation.bench import PARTS, run_benchmarks
 
 def execute(options: Namespace) -> None:
     parts = chosen(options.only, PARTS, "part")
-    run_benchmarks(parts, configuration(options), options.frames, options.sequence, options.out)
+    run_benchmarks(
+        parts, configuration(options), options.frames, options.sequence, options.out, options.yolox
+    )
     print(f"Report: {options.out / 'report.html'}")

@@ -130,12 +130,15 @@ def build_parser() -> Parser:
     bench = add(
         commands, "bench", "Measure speed, latency and memory beside peers.", out="out/bench"
     )
-    bench.add_argument("--sequence", type=Path, help="a MOTChallenge sequence, for the CSRT peer")
+    bench.add_argument("--sequence", type=Path, help="a MOTChallenge sequence, for the peer")
+    bench.add_argument(
+        "--yolox", type=Path, metavar="FILE", help="an ONNX model: the peer in place of CSRT"
+    )
     bench.add_argument(
         "--only",
         nargs="+",
         metavar="PART",
-        help="sizes, targets, networks, depth, kcf, peer, nodes, memory, start",
+        help="sizes, targets, networks, depth, kcf, peer, idle, nodes, memory, start",
     )
     bench.add_argument("--frames", type=int, default=150, help="per measurement")
 
