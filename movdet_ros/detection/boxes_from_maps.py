@@ -41,8 +41,8 @@ def propose(
     votes, owners = _voted(*_gathered(cells, mask, reach, quality, flow))
     _down_weight_unsupported(votes, cv2.integral(mask * is_believed))
     is_bright = is_believed & (mask > SILHOUETTE_LEVEL * cv2.dilate(mask, SILHOUETTE_WINDOW))
-    _, silhouettes, extents, _ = cv2.connectedComponentsWithStats(is_bright.view(np.uint8))
-    is_part = _complete(votes, owners, silhouettes.take(cells), extents)
+    silhouettes = cv2.connectedComponents(is_bright.view(np.uint8))[1].take(cells)
+    is_part = _complete(votes, cells, owners, silhouettes, mask)
     return [
         Proposal(
             Box(left, top, right - left, bottom - top).rescaled(CELL, CELL), score, np.array(own)
@@ -81,25 +81,36 @@ def _down_weight_unsupported(votes: np.ndarray, sums: np.ndarray) -> None:
 
 @njit(cache=True, nogil=True)
 def _complete(
-    votes: np.ndarray, owners: np.ndarray, silhouettes: np.ndarray, extents: np.ndarray
+    votes: np.ndarray,
+    cells: np.ndarray,
+    owners: np.ndarray,
+    silhouettes: np.ndarray,
+    mask: np.ndarray,
 ) -> np.ndarray:
     """Grows a large mover's box to its silhouette, since cells underrate a long or sprawling thing.
 
-    `owners` and `silhouettes` hold each cell's vote and connected component, and `extents` the
-    components' boxes. Returns which votes were parts of another.
+    `owners` and `silhouettes` hold each cell's vote and connected component. Returns which votes
+    were parts of another.
     """
-    counts = np.zeros((len(votes), len(extents)), np.int32)
+    is_part, beliefs = np.zeros(len(votes), np.bool_), mask.ravel()[cells]
+    if not len(votes):
+        return is_part
+    counts = np.zeros((len(votes), silhouettes.max() + 1), np.int32)
     for cell in np.flatnonzero((owners >= 0) & (silhouettes > 0)):
         counts[owners[cell], silhouettes[cell]] += 1
-    homes, is_part = counts.argmax(axis=1), np.zeros(len(votes), np.bool_)
+    homes = counts.argmax(axis=1)
     for home in np.unique(homes[homes > 0]):
         members = np.flatnonzero(homes == home)
         members = members[np.argsort(-votes[members, 4])]
-        best, (left, top, width, height) = votes[members[0]], extents[home, :4]
+        best = votes[members[0]]
         is_large = (best[2] - best[0]) * (best[3] - best[1]) >= LEAST_COMPLETED_SIDE**2
         if is_large and not (votes[members[1:], 4] > OWN_MOVER_SCORE).any():
-            best[0], best[1] = min(best[0], left + 0.5), min(best[1], top + 0.5)
-            best[2], best[3] = max(best[2], left + width - 0.5), max(best[3], top + height - 0.5)
+            # A faint haze that touches the silhouette is no part of it.
+            level = SILHOUETTE_LEVEL * beliefs[owners == members[0]].max()
+            for cell in cells[(silhouettes == home) & (beliefs > level)]:
+                row, col = divmod(cell, mask.shape[1])
+                best[0], best[1] = min(best[0], col + 0.5), min(best[1], row + 0.5)
+                best[2], best[3] = max(best[2], col + 0.5), max(best[3], row + 0.5)
             is_part[members[1:]] = True
     return is_part
 

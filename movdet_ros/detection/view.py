@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from scipy.special import expit, logit
 
 from movdet_ros.core.observation import Observation
-from movdet_ros.detection.cues import CueMaker, Cues, packed
+from movdet_ros.detection.cues import MIRROR_ORDER, MIRROR_SIGNS, CueMaker, Cues, packed
 from movdet_ros.detection.runtime import Runtime
 from movdet_ros.detection.settings import DetectorSettings
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
 
 REAL_VIDEO_BIAS = 0.7  # By this logit, the network is less sure of real movers than of rendered.
 SENSITIVITY_POWER = 3.0  # The mask's odds are multiplied by the setting's, to this power.
+MIRRORED_OUTPUTS = [0, 3, 2, 1, 4, 5, 7, 6, 9, 8]  # Left and right change places.
 
 
 class Answer(NamedTuple):
@@ -42,7 +44,7 @@ class View:
     def __init__(self, runtime: Runtime, settings: DetectorSettings, zoom: float = 1.0) -> None:
         self.ego_motion, self.zoom = EgoMotionEstimator(settings, zoom), zoom
         self.cues: tuple[Cues, Cues] = {}, {}
-        self._runtime = runtime
+        self._runtime, self._mirrors_next = runtime, False
         self._maker: CueMaker | None = None
 
     def begin(
@@ -55,7 +57,14 @@ class View:
             self._maker = CueMaker(motion.now)
         if not (motion.step and self._maker):
             return None
-        go_on = self._runtime.begin(motion.now.image)
+        # The network errs otherwise on a mirror image, so taking turns lets its errors average out.
+        is_mirrored, self._mirrors_next = self._mirrors_next, not self._mirrors_next
+        go_on = self._runtime.begin(
+            cv2.flip(motion.now.image, 1) if is_mirrored else motion.now.image
+        )
         self.cues = self._maker.cues(motion, settings.background_memory)
-        output = go_on(packed(*self.cues))
-        return lambda: Answer.of(output(), settings.sensitivity)
+        planes = packed(*self.cues)
+        output = go_on(planes[MIRROR_ORDER, :, ::-1] * MIRROR_SIGNS if is_mirrored else planes)
+        return lambda: Answer.of(
+            output()[MIRRORED_OUTPUTS, :, ::-1] if is_mirrored else output(), settings.sensitivity
+        )
