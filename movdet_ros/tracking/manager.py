@@ -32,7 +32,7 @@ from movdet_ros.tracking.zones import ZoneCounter
 
 MOST_FOLLOWED = 400
 SLOW_SECONDS = 0.2  # Once the detector's last answer is older, the filters carry the tracks.
-RANGED_TRAVEL = 0.06  # Box sizes that a box counts for if our detector found it with depth.
+SURE_TRAVEL = 0.06  # Box sizes that a track is credited with if our detector is sure of it.
 LEAST_IN_VIEW = 0.35
 
 
@@ -232,10 +232,12 @@ class TrackManager:
         if detected or track.held:
             track.seen_at = now.seconds
         threshold = self._model.threshold(settings.confirm_time)
-        # A still thing's parallax may fool the detector, but hardly carries its box. Depth rules
-        # that out. Otherwise one box makes no track, unless the user asks for no wait at all.
-        is_ranged = now.has_depth and track.last.source is Source.CANDIDATE
-        travel = track.travel + RANGED_TRAVEL * is_ranged
+        # Without depth one box makes no track, unless the user asks for no wait at all.
+        is_own = track.last.source is Source.CANDIDATE
+        is_ranged = is_own and now.has_depth
+        # Before sky or water the camera's fit may lock on to the mover, and hide its travel.
+        is_sure = is_own and now.camera_moves and self._model.is_proven(track.score)
+        travel = track.travel + SURE_TRAVEL * (is_ranged or is_sure)
         has_persisted = track.detected_at > track.born_at or is_ranged or not threshold
         has_proved = track.score >= threshold and travel >= settings.confirm_travel
         least_in_view = 0 if detected or (track.chosen and track.held) else LEAST_IN_VIEW
@@ -262,7 +264,12 @@ class TrackManager:
             if track.id is None and (is_offered or track in reported):
                 track.id = self._ids.new()
             if track not in reported:
-                track.identity = track.visual = None
+                # Users take an id that they no longer hear of for ended.
+                track.identity, track.visual, track.id = (
+                    None,
+                    None,
+                    track.id if is_offered else None,
+                )
             elif not track.visual:
                 then = (self._timeline.since(track.detected_at) or [now])[0]
                 box = track.motion.steps[then.seconds].estimate.box

@@ -9,6 +9,7 @@ import numpy as np
 
 from movdet_ros.core.frame import Frame
 from movdet_ros.motion.ego_motion import EgoMotion
+from movdet_ros.motion.plane import is_still
 
 MOST_FRAMES = 120
 MOST_BYTES = 256 << 20
@@ -25,6 +26,10 @@ class BufferedFrame:
     is_key: bool
     is_corrupt: bool
     has_depth: bool = False
+
+    @property
+    def camera_moves(self) -> bool:
+        return self.camera is None or not is_still(self.camera)
 
 
 class Timeline:
