@@ -16,11 +16,13 @@ from movdet_ros.core.clock import StreamClock
 from movdet_ros.core.errors import InputError
 from movdet_ros.core.frame import Frame, as_bgr
 from movdet_ros.core.observation import Observation, checked_camera, checked_depth, checked_pose
+from movdet_ros.core.points import Points, checked_points
 from movdet_ros.core.reports import PipelineResult, TrackId
 from movdet_ros.detection.factory import build_detector
 from movdet_ros.detection.settings import DetectorSettings
 from movdet_ros.tracking.manager import TrackManager
 from movdet_ros.tracking.manager_settings import ManagerSettings
+from movdet_ros.tracking.spatial.sight_check import Answer, SightCheck
 from movdet_ros.tracking.warm_up import warm_up_tracking
 
 
@@ -37,7 +39,7 @@ class Pipeline:
             tracker = ManagerSettings().changed(tracker or {})
         self.detector = build_detector(detector)
         self._manager = TrackManager(tracker)
-        self._clock = StreamClock()
+        self._clock, self._sight = StreamClock(), SightCheck()
         self.candidates: list[Detection] | None = None  # Of the last frame, for evaluations.
         self.detector.warm_up()
         warm_up_tracking(tracker)
@@ -49,15 +51,18 @@ class Pipeline:
         depth: np.ndarray | None = None,
         camera: Camera | np.ndarray | None = None,
         pose: np.ndarray | None = None,
+        *,
+        points: Points | np.ndarray | None = None,
     ) -> PipelineResult:
         """`seconds` is the frame's time. A large jump in it, or a new size, resets the tracks.
 
         `depth` is float metres along the optical axis, registered to the frame; 0 and NaN are
         unknown. It needs `camera`, the frame's 3x3 intrinsic matrix. `pose` is 4x4, from the
-        optical frame to a fixed world frame.
+        optical frame to a fixed world frame. `points` (N, 3) are a scanner's or a lidar's, in
+        metres in the optical frame. They give the range where there is no depth.
         """
-        if depth is not None and camera is None:
-            raise InputError("depth needs the camera's intrinsic matrix too")
+        if camera is None and not (depth is None and points is None):
+            raise InputError("depth and points need the camera's intrinsic matrix too")
         if not isinstance(seconds, Real) or not math.isfinite(seconds):
             raise InputError(f"the frame's time must be a number of seconds, not {seconds!r}")
         # The frame is buffered, and the caller may draw on it or reuse it.
@@ -65,11 +70,13 @@ class Pipeline:
         depth = None if depth is None else checked_depth(depth, own.size)
         camera = None if camera is None else checked_camera(camera, own.size)
         pose = None if pose is None else checked_pose(pose)
+        points = None if points is None else checked_points(points)
         tick = self._clock.tick(float(seconds), own.size)
         if tick.restarted:
             self.detector.reset()
             self._manager.restart()
-        observation = Observation(own, tick.seconds, depth, camera, pose)
+            self._sight = SightCheck()
+        observation = Observation(own, tick.seconds, depth, camera, pose, points)
         analysis = self.detector.begin(observation)
         motion = self.detector.ego_motion.estimate(observation)
         # On a key frame the detector's network is running now, on another core or the GPU.
@@ -79,7 +86,11 @@ class Pipeline:
         found = analysis()
         self.candidates = found.candidates
         self._manager.observe(found.candidates, tick.seconds)
-        return replace(self._manager.conclude(), detections=found.detections, make_mask=found.mask)
+        answer = Answer(tick.seconds, found.candidates is not None)
+        result = self._sight.judged(
+            self._manager.conclude(), motion, [answer], self.detector.settings.ignored
+        )
+        return replace(result, detections=found.detections, make_mask=found.mask)
 
     def start_track(self, box: Iterable[float], id: TrackId | None = None) -> TrackId:
         """Follows a box of the last frame, whether or not it moves. Returns the track's id."""
@@ -95,3 +106,4 @@ class Pipeline:
     def reset(self) -> None:
         self.detector.reset()
         self._manager.reset()
+        self._sight = SightCheck()

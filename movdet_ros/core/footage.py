@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from movdet_ros.core.camera import Camera
+from movdet_ros.core.points import Points
 from movdet_ros.core.stamps import NANOSECONDS
 
 LOG = logging.getLogger(__name__)
@@ -26,6 +27,7 @@ class RecordedFrame(NamedTuple):
     depth: np.ndarray | None = None
     camera: Camera | None = None
     pose: np.ndarray | None = None
+    points: Points | None = None
 
     @property
     def seconds(self) -> float:
@@ -42,6 +44,7 @@ class Footage:
     has_clock: bool = False
     has_depth: bool = False
     is_cut: bool = False
+    has_points: bool = False
 
     def note_cut(self, name: object, frames: int) -> None:
         self.is_cut = True

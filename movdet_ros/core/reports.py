@@ -11,6 +11,7 @@ import numpy as np
 
 from movdet_ros.core.analysis import no_mask
 from movdet_ros.core.boxes import MOVING, Box, Detection
+from movdet_ros.core.sight import NO_RANGE, Sight
 from movdet_ros.core.state import Reason, TrackState
 from movdet_ros.core.zones import Counts, Crossing
 
@@ -19,24 +20,26 @@ TrackId = int | str
 
 @dataclass(frozen=True, eq=False)
 class Place:
-    """A track as this frame alone shows it, in the optical frame. `ray` has z = 1.
+    """A track as this frame alone shows it, in the optical frame. `ray` has any length.
 
-    `surface` is the visible surface in metres, and None without a measured depth.
+    `surface` is the visible surface in metres, and None without a measured range. `axes` turns
+    these into the frame that the image names.
     """
 
     ray: np.ndarray
     surface: np.ndarray | None = None
     covariance: np.ndarray | None = None
+    axes: np.ndarray = field(default_factory=lambda: np.eye(3))
 
     @property
     def azimuth(self) -> float:
         """Radians, positive to the left, as yaw is in REP 103."""
-        return math.atan(-self.ray[0])
+        return math.atan2(-self.ray[0], self.ray[2])
 
     @property
     def elevation(self) -> float:
         """Radians, positive upwards."""
-        return math.atan2(-self.ray[1], math.hypot(self.ray[0], 1))
+        return math.atan2(-self.ray[1], math.hypot(self.ray[0], self.ray[2]))
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,20 @@ class TrackReport:
     zones: tuple[str, ...] = ()  # Those that the foot of its box is in.
 
 
+@dataclass(frozen=True, eq=False)
+class Obstacle:
+    """A mover as a planner should take it, in the frame and the units of a track's `position`.
+
+    Unless it `is_measured`, it is put at the nearest that it could be.
+    """
+
+    id: TrackId
+    position: np.ndarray
+    velocity: np.ndarray
+    size: np.ndarray
+    is_measured: bool = True
+
+
 def id_order(track: TrackReport) -> tuple[bool, TrackId]:
     """The order of every list of tracks: numbers in their order, then names."""
     return isinstance(track.id, str), track.id
@@ -81,17 +98,26 @@ def id_order(track: TrackReport) -> tuple[bool, TrackId]:
 class PipelineResult:
     """`tracks` are confirmed and followed; `lost` ones are still being searched for.
 
-    With `single_target`, `others` are the movers that could be selected instead. `has_depth` says
-    that a mover in view would have got a position. `pose` is the camera's, if it was given.
+    With `single_target`, `others` are the movers that could be selected instead. `obstacles` holds
+    every mover, reported or not; it tells of a clear way only while `sight` is clear. `pose` is the
+    camera's in the world frame. Without it, `axes` turns the optical frame into that of positions.
     """
 
     detections: list[Detection]
     tracks: list[TrackReport]
     lost: list[TrackReport]
     others: list[TrackReport] = field(default_factory=list)
-    has_depth: bool = False
+    sight: Sight = NO_RANGE
     pose: np.ndarray | None = field(default=None, compare=False)
     make_mask: Callable[[], np.ndarray] = field(default=no_mask, compare=False, repr=False)
+    obstacles: list[Obstacle] = field(default_factory=list, compare=False)
+    axes: np.ndarray = field(default_factory=lambda: np.eye(3), compare=False, repr=False)
+
+    @property
+    def has_depth(self) -> bool:
+        """Whether a new mover in view would have been seen and ranged."""
+        return self.sight.is_clear
+
     crossings: list[Crossing] = field(default_factory=list)  # Of lines, completed in this frame.
     counts: Counts = field(default_factory=dict)  # Of each zone and line, since the last reset.
 

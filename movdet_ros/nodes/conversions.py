@@ -36,6 +36,7 @@ def _make(kind: str, /, **fields: Any) -> Any:
 
 MESSAGES = Messages(_make)
 _BRIDGE = CvBridge()
+IGNORED = "ignored"  # The id of a candidates' entry that is one of the detector's ignore_regions.
 
 
 def status_rows(message: DiagnosticArray) -> list[dict[str, str]]:
@@ -74,3 +75,14 @@ def detection_of(item: Detection2D) -> Detection | None:
 
 def detections_of(message: Detection2DArray) -> list[Detection]:
     return list(filter(None, map(detection_of, message.detections)))
+
+
+def ignored_entries(regions: list[Box]) -> list[Detection2D]:
+    """They have no `results`, and their boxes are in shares of the frame."""
+    entries = MESSAGES.detections(Header(), [Detection(box, 0) for box in regions]).detections
+    return [Detection2D(id=IGNORED, bbox=entry.bbox) for entry in entries]
+
+
+def ignored_of(message: Detection2DArray) -> list[Box]:
+    boxes = (box_of(item) for item in message.detections if item.id == IGNORED)
+    return [box for box in boxes if all(abs(value) < 2 for value in box)]

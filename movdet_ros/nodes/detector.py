@@ -10,7 +10,7 @@ from vision_msgs.msg import Detection2DArray
 from movdet_ros.detection.base import Detector
 from movdet_ros.detection.factory import build_detector
 from movdet_ros.nodes.candidates import candidates_message, candidates_topic
-from movdet_ros.nodes.conversions import MESSAGES, image_message
+from movdet_ros.nodes.conversions import MESSAGES, ignored_entries, image_message
 from movdet_ros.nodes.image_node import OUTPUT_DEPTH
 from movdet_ros.nodes.images import ImageMessage
 from movdet_ros.nodes.observing_node import ObservingNode
@@ -56,7 +56,9 @@ class DetectorNode(ObservingNode[DetectorNodeSettings]):
         if restarted:
             detector.reset()
         analysis = detector.analyse(observation)
-        self._candidates.publish(candidates_message(picture.header, analysis.candidates))
+        candidates = candidates_message(picture.header, analysis.candidates)
+        candidates.detections += ignored_entries(self.settings.ignored())
+        self._candidates.publish(candidates)
         self._detections.publish(MESSAGES.detections(picture.header, analysis.detections))
         if self._mask.get_subscription_count():
             self._mask.publish(image_message(analysis.mask(), picture.header, "mono8"))

@@ -15,7 +15,10 @@ SEVERE_LOSS = 0.1  # Reports of loss per frame that arrives.
 
 
 class Health:
-    """Every received frame ends up as processed, dropped or bad. Lost ones were not received."""
+    """Every received frame ends up as processed, dropped or bad. Lost ones were not received.
+
+    The executor and the worker both use it, so a deque is copied before it is read.
+    """
 
     def __init__(self, cure_for_loss: str) -> None:
         self.loss_text = f"frames are lost on the way from the camera: {cure_for_loss}"
@@ -55,7 +58,7 @@ class Health:
     def verdict(self, settings: ImageNodeSettings, topic: str) -> tuple[int, str]:
         since = time.monotonic() - RECENT_SECONDS
         recent = self._recent()
-        if losses := sum(at > since for at in self._losses):
+        if losses := sum(at > since for at in self._losses.copy()):
             return ERROR if losses > SEVERE_LOSS * len(recent) else WARN, self.loss_text
         if self.silence() > settings.input_timeout:
             if self._flowing:

@@ -100,7 +100,7 @@ class ImageNode(ManagedNode[S]):
         self.worker.submit(job)
 
     def report(self) -> None:
-        level, text = OK, "inactive"
+        level, text = WARN, "inactive"
         if self.is_active:
             level, text = self.health.verdict(
                 self.settings, self._feed.topic if self._feed else "image"

@@ -1,15 +1,16 @@
-"""The optional inputs `camera_info`, `depth` and tf. Nodes of one process share them."""
+"""The optional inputs `camera_info`, `depth`, `scan`, `points` and tf, shared within a process."""
 
 from __future__ import annotations
 
 import threading
 import time
+from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, LaserScan, PointCloud2
 from tf2_msgs.msg import TFMessage
 
 from movdet_ros.core.errors import InputError
@@ -18,9 +19,27 @@ from movdet_ros.nodes.subscriptions import MatchedSubscription, publishers_of
 from movdet_ros.sources.sensor_inputs import Readings, SensorInputs, SensorSettings
 
 LONGEST_WAIT = 0.1  # Seconds that a frame waits for its depth and pose.
-IMPATIENCE = 2.0  # After a wait in vain, no frame waits for this many seconds.
+# After so many waits in vain, no frame waits for that input for so many seconds.
+MOST_VAIN_WAITS, IMPATIENCE = 4, 2.0
 TF_QOS = QoSProfile(depth=100)
 STATIC_TF_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+TOPICS = "camera_info", "depth", "scan", "points"
+
+
+class Patience:
+    """Of one input. One that never comes in time must not delay every frame."""
+
+    def __init__(self, arrival: threading.Condition) -> None:
+        self._arrival, self._misses, self._missed_at = arrival, 0, 0.0
+
+    def wait_for(self, is_here: Callable[[], bool], deadline: float) -> None:
+        now = time.monotonic()
+        if self._misses >= MOST_VAIN_WAITS and now - self._missed_at < IMPATIENCE:
+            self._misses *= not is_here()
+        elif self._arrival.wait_for(is_here, deadline - now):
+            self._misses = 0
+        else:
+            self._misses, self._missed_at = self._misses + 1, now
 
 
 class SpatialFeed:
@@ -28,27 +47,40 @@ class SpatialFeed:
 
     @classmethod
     def shared(cls, node: Node) -> SpatialFeed:
-        key = node.context, *map(node.resolve_topic_name, ("camera_info", "depth"))
+        key = node.context, *map(node.resolve_topic_name, TOPICS)
         if key not in cls._open:
             cls._open[key] = cls(node)
         return cls._open[key]
 
     def __init__(self, node: Node) -> None:
         self._node, self._inputs, self._arrival = node, SensorInputs(), threading.Condition()
-        self._users: dict[Node, bool] = {}
+        self._users: dict[Node, tuple[bool, bool]] = {}
         self._info = MatchedSubscription(node, self._on_info)
         self._depth = MatchedSubscription(node, self._on_depth)
+        self._sweep = MatchedSubscription(node, self._on_sweep)
         self._tf: list[Any] = []
-        self._waited_in_vain_at = -IMPATIENCE
+        self._for_depth, self._for_pose = Patience(self._arrival), Patience(self._arrival)
+        self._topics = {name: node.resolve_topic_name(name) for name in TOPICS}
+        self._named = [
+            name
+            for name, topic in self._topics.items()
+            if topic != node.resolve_topic_name(name, only_expand=True)
+        ]
+        self._sweep_name = "points" if "points" in self._named else "scan"
 
-    def poll(self, user: Node, *, wants_tf: bool = False) -> None:
-        """tf can be a robot's busiest topic, so it is taken only with depth or on request."""
-        self._users[user], node = wants_tf, self._node
-        self._info.follow(CameraInfo, "camera_info")
-        raw = node.resolve_topic_name("depth")
+    def poll(self, user: Node, *, wants_tf: bool = False, wants_sweeps: bool = False) -> None:
+        """tf can be a robot's busiest topic, so it is taken only with a range or on request."""
+        self._users[user], node = (wants_tf, wants_sweeps), self._node
+        self._info.follow(CameraInfo, self._info_topic())
+        raw = self._topics["depth"]
         choices = (Image, raw), (CompressedImage, f"{raw}/compressedDepth"), (CompressedImage, raw)
         self._depth.follow(*next((c for c in choices if publishers_of(node, *c)), choices[0]))
-        if not self._tf and (self._depth.has_publisher or any(self._users.values())):
+        wants_tf, wants_sweeps = map(any, zip(*self._users.values(), strict=True))
+        if wants_sweeps and not self._depth.has_publisher:
+            self._follow_sweeps()
+        else:
+            self._sweep.close()
+        if not self._tf and (self._depth.has_publisher or self._sweep.has_publisher or wants_tf):
             self._tf = [
                 node.create_subscription(
                     TFMessage, topic, partial(self._on_tf, qos is STATIC_TF_QOS), qos
@@ -56,29 +88,67 @@ class SpatialFeed:
                 for topic, qos in (("/tf", TF_QOS), ("/tf_static", STATIC_TF_QOS))
             ]
 
+    def _info_topic(self) -> str:
+        """Unless the user has named it, the one beside the image will do."""
+        own = self._topics["camera_info"]
+        beside = self._node.resolve_topic_name("image").rpartition("/")[0] + "/camera_info"
+        if "camera_info" in self._named or own == beside:
+            return own
+        has_own = publishers_of(self._node, CameraInfo, own)
+        return own if has_own and not publishers_of(self._node, CameraInfo, beside) else beside
+
+    def _follow_sweeps(self) -> None:
+        """The one that the user has named, or else whichever has a publisher."""
+        kinds = {"scan": LaserScan, "points": PointCloud2}
+        names = [name for name in kinds if name in self._named] or list(kinds)
+        offered = (n for n in names if publishers_of(self._node, kinds[n], self._topics[n]))
+        self._sweep_name = next(offered, names[0])
+        self._sweep.follow(kinds[self._sweep_name], self._topics[self._sweep_name])
+
+    def absence(self, *, sweeps: bool) -> str:
+        """Names a topic that the user gave, or that has a publisher, and that brings nothing."""
+        inputs = self._inputs
+        topics = [("depth", self._depth, inputs.depths)]
+        if sweeps and not self._depth.has_publisher:
+            topics.append((self._sweep_name, self._sweep, inputs.sweeps))
+        for name, source, heard in [("camera_info", self._info, inputs.info), *topics]:
+            if (
+                name in self._named
+                and not source.has_publisher
+                and (name != "camera_info" or not heard)
+            ):
+                return f"no publisher of {name} on {self._topics[name]}"
+            if (
+                source.has_publisher
+                and not heard
+                and (name in self._named or name != "camera_info")
+            ):
+                return f"{name} has a publisher, but none has arrived"
+        return ""
+
     def leave(self, user: Node) -> None:
         self._users.pop(user, None)
         if not self._users:
-            self._info.close()
-            self._depth.close()
+            for source in (self._info, self._depth, self._sweep):
+                source.close()
             while self._tf:
                 self._node.destroy_subscription(self._tf.pop())
             self._inputs = SensorInputs()
 
-    def readings(self, picture: ImageMessage, settings: SensorSettings) -> Readings:
+    def readings(
+        self, picture: ImageMessage, settings: SensorSettings, *, sweeps: bool
+    ) -> Readings:
         """Runs on a worker's thread."""
-        size, now = picture.frame().size, time.monotonic()
+        size, header = picture.frame().size, picture.header
+        deadline = time.monotonic() + LONGEST_WAIT
         with self._arrival:
-            if self._depth.has_publisher and now - self._waited_in_vain_at > IMPATIENCE:
-                is_complete = partial(
-                    self._inputs.is_complete, picture.header, settings.world_frame
-                )
-                if not self._arrival.wait_for(is_complete, LONGEST_WAIT):
-                    self._waited_in_vain_at = now
-            found = self._inputs.readings(picture.header, size, settings)
-            if self._depth.has_publisher and not (self._inputs.depths or found.problem):
-                return found._replace(problem="depth has a publisher, but none has arrived")
-            return found
+            inputs = self._inputs
+            if self._depth.has_publisher:
+                self._for_depth.wait_for(partial(inputs.has_depth, header), deadline)
+            if self._depth.has_publisher or (sweeps and self._sweep.has_publisher):
+                has_pose = partial(inputs.has_pose, header, settings.world_frame)
+                self._for_pose.wait_for(has_pose, deadline)
+            return inputs.readings(header, size, settings, sweeps=sweeps)
 
     def links(self, goal: str, source: str) -> bool:
         with self._arrival:
@@ -97,6 +167,10 @@ class SpatialFeed:
         with self._arrival:
             self._inputs.depths.append(message)
             self._arrival.notify_all()
+
+    def _on_sweep(self, message: LaserScan | PointCloud2) -> None:
+        with self._arrival:
+            self._inputs.sweeps.append(message)
 
     def _on_tf(self, is_static: bool, message: TFMessage) -> None:
         with self._arrival:

@@ -13,13 +13,14 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
-from movdet_ros.core.boxes import Detection
+from movdet_ros.core.boxes import Box, Detection
 from movdet_ros.core.reports import PipelineResult, TrackReport
+from movdet_ros.core.sight import NO_RANGE, STARTING
 from movdet_ros.core.stamps import stamp_of
 from movdet_ros.core.zones import Counts
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
 from movdet_ros.nodes.candidates import candidates_of, candidates_topic
-from movdet_ros.nodes.conversions import MESSAGES, detections_of
+from movdet_ros.nodes.conversions import MESSAGES, detections_of, ignored_of
 from movdet_ros.nodes.detection_inbox import KEPT, DetectionInbox, Unanswered
 from movdet_ros.nodes.image_node import OUTPUT_DEPTH
 from movdet_ros.nodes.images import ImageMessage
@@ -30,10 +31,15 @@ from movdet_ros.nodes.subscriptions import MatchedSubscription, publishers_of
 from movdet_ros.parameters.node_settings import TrackerNodeSettings
 from movdet_ros.tracking.manager import TrackManager
 from movdet_ros.tracking.measurement import Source
+from movdet_ros.tracking.spatial.sight_check import Answer, SightCheck
 from movdet_ros.tracking.warm_up import warm_up_tracking
+
+UNALARMING = NO_RANGE.cause, STARTING.cause
 
 
 class TrackerNode(ObservingNode[TrackerNodeSettings]):
+    wants_sweeps = True
+
     def __init__(self, **options: Any) -> None:
         super().__init__("tracker", TrackerNodeSettings(), **options)
         self._manager = TrackManager(self.settings)
@@ -43,7 +49,8 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
         self._device = "cpu"
         self._reported: list[TrackReport] = []
         self._counts: Counts = {}
-        self._positions = "none"
+        self._positions, self._sight = "none", NO_RANGE
+        self._ignored: list[Box] = []
         self._detections = MatchedSubscription(self, self._on_detections)
         self._candidates = MatchedSubscription(self, self._on_candidates)
         self._requests = Requests(self)
@@ -63,6 +70,7 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
         self._times: deque[tuple[int, float]] = deque(maxlen=KEPT)
         self._ego_motion = EgoMotionEstimator(self.settings)
         self._reported, self._counts = [], {}
+        self._sight, self._sight_check = NO_RANGE, SightCheck()
         super().start()
 
     def stop(self) -> None:
@@ -107,12 +115,24 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
             "device": self._device,
             "detector_connected": int(self._has_detector),
             "positions": self._positions,
+            "sight": self._sight.cause or "clear",
             "unmatched_detections": self._inbox.unmatched,
             "zones": self.settings.zones,
             "lines": self.settings.lines,
         }
 
     def concern(self) -> str:
+        return "; ".join(filter(None, (self._detector_concern(), super().concern(), self._blind())))
+
+    def _blind(self) -> str:
+        """With only users' boxes and no planner, nobody misses the cloud."""
+        is_wanted = self.settings.start_from_detections or (
+            self._obstacle_output.get_subscription_count()
+        )
+        is_fault = not self._sight.is_clear and self._sight.cause not in UNALARMING
+        return f"no obstacles: {self._sight.cause}" if is_fault and is_wanted else ""
+
+    def _detector_concern(self) -> str:
         if self.settings.start_from_detections and not self._has_detector:
             return f"no publisher on {self.resolve_topic_name('detections')}"
         expects = self.settings.start_from_detections or self._has_detector
@@ -123,7 +143,7 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
             and self._inbox.is_failing
         ):
             return "detections match no buffered frame: check their stamps, or raise buffer_time"
-        return super().concern()
+        return ""
 
     def further_statuses(self) -> list[DiagnosticStatus]:
         is_current = self.is_active and self.health.silence() < self.settings.input_timeout
@@ -134,9 +154,11 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
         self.submit(picture, self._track)
 
     def _on_detections(self, message: Detection2DArray) -> None:
+        self._ignored = []
         self._deliver(message.header, detections_of(message), Source.EXTERNAL)
 
     def _on_candidates(self, message: Detection2DArray) -> None:
+        self._ignored = ignored_of(message)
         self._deliver(message.header, candidates_of(message), Source.CANDIDATE)
 
     def _deliver(self, header: Header, found: list[Detection] | None, source: Source) -> None:
@@ -156,6 +178,7 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
                 self._inbox.restart()
                 self._times.clear()
                 self._ego_motion.reset()
+                self._sight_check = SightCheck()
             late = self._inbox.take_late(picture.stamp)
         self._ego_motion.settings = self.settings
         motion = self._ego_motion.estimate(observation)
@@ -163,8 +186,11 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
         manager.settings = self.settings
         if restarted:
             manager.restart()
+        answers = []
         for seconds, delivery in late:
-            self._inbox.count(used=manager.observe(delivery.detections, seconds, delivery.source))
+            used = manager.observe(delivery.detections, seconds, delivery.source)
+            self._inbox.count(used=used)
+            answers += [Answer(seconds, delivery.detections is not None)] * used
         self._requests.apply(manager, self._times, picture.stamp)
         manager.advance(motion)
         with self.worker.changed:
@@ -174,8 +200,10 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
             )
         if own:
             manager.observe(own.detections, observation.seconds, own.source)
+            answers.append(Answer(observation.seconds, own.detections is not None))
         self._times.append((picture.stamp, observation.seconds))
-        self._publish(picture.header, manager.conclude())
+        result = self._sight_check.judged(manager.conclude(), motion, answers, self._ignored.copy)
+        self._publish(picture.header, result)
         manager.train()
 
     def _await_detections(self, picture: ImageMessage) -> None:
@@ -194,9 +222,11 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
     def _publish(self, header: Header, result: PipelineResult) -> None:
         settings, tracks = self.settings, result.reported
         spatial = MESSAGES.spatial_header(header, result, settings.world_frame)
-        # Without depth, an empty cloud would tell a planner that the way is clear.
-        if result.has_depth:
+        sight = result.sight
+        if sight.is_ranged:
             self._3d_output.publish(MESSAGES.tracks_3d(spatial, result))
+        # Otherwise an empty cloud would tell a planner that the way is clear.
+        if sight.is_clear:
             self._obstacle_output.publish(
                 MESSAGES.obstacles(spatial, result, settings.prediction_time)
             )
@@ -204,9 +234,14 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
         self._status_output.publish(MESSAGES.track_statuses(self.label, header, tracks))
         if self._marker_output.get_subscription_count():
             self._publish_markers(spatial, result)
-        self._positions = "none" if not result.has_depth else spatial.frame_id
-        if result.has_depth and result.pose is None:
+        self._positions = spatial.frame_id if sight.is_ranged else "none"
+        if sight.is_ranged and result.pose is None:
             self._positions += f" (no tf to {settings.world_frame})"
+        known, self._sight = self._sight, sight
+        if sight.cause != known.cause:
+            if blind := self._blind():
+                self.get_logger().warning(blind, throttle_duration_sec=5)
+            self.report()
         before, self._reported = self._reported, tracks
         has_counted, self._counts = result.counts != self._counts, result.counts
         if has_counted or [(t.id, t.state) for t in before] != [(t.id, t.state) for t in tracks]:

@@ -144,11 +144,7 @@ class Messages:
         if place is None:
             guess = self._hypothesis(item, None, UNTURNED, None)
         else:
-            # The shortest rotation from the optical axis to the ray.
-            turn = np.array([-place.ray[1], place.ray[0], 0, 1 + np.linalg.norm(place.ray)])
-            guess = self._hypothesis(
-                item, place.surface, turn / np.linalg.norm(turn), place.covariance
-            )
+            guess = self._hypothesis(item, *_pose_of(place))
         return make("vision_msgs/Detection2D", header=header, results=[guess], bbox=bounds, id=name)
 
     def _hypothesis(
@@ -173,6 +169,16 @@ class Messages:
             ),
             pose=make("geometry_msgs/PoseWithCovariance", pose=pose, covariance=full.ravel()),
         )
+
+
+def _pose_of(place: Place) -> tuple[np.ndarray | None, np.ndarray, np.ndarray | None]:
+    """In the image's frame: the surface, the shortest turn from z to the ray, the covariance."""
+    axes, ray = place.axes, place.axes @ place.ray
+    turn = np.array([-ray[1], ray[0], 0, ray[2] + np.linalg.norm(ray)])
+    turn /= np.linalg.norm(turn)
+    if place.surface is None or place.covariance is None:
+        return None, turn, None
+    return axes @ place.surface, turn, axes @ place.covariance @ axes.T
 
 
 def _track_values(track: TrackReport) -> dict[str, object]:

@@ -66,8 +66,10 @@ class ImageDecoder:
             return self._raw(message)
         if "compresseddepth" in message.format.lower():
             return self.unpack(message.data[DEPTH_HEADER.size :])
-        # image_transport compresses a Bayer mosaic as it is, and says so in `format`.
-        order = message.format.lower().removeprefix("bayer_")[:4]
+        # image_transport's format is "<camera's encoding>; jpeg compressed <encoding within>".
+        # It sends a Bayer mosaic either as it is, or made into mono8.
+        source, _, packing = message.format.lower().partition(";")
+        order = "" if "mono" in packing else source.removeprefix("bayer_")[:4]
         return self.unpack(message.data, BAYER.get(order, cv2.COLOR_GRAY2BGR))
 
     def unpack(self, data: Any, from_one_channel: int = cv2.COLOR_GRAY2BGR) -> np.ndarray:

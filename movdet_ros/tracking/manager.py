@@ -23,6 +23,7 @@ from movdet_ros.tracking.measurement import FILTER_ERROR, Measurement, Source, m
 from movdet_ros.tracking.score import FLOOR, INTERVAL, ScoreModel, weight_of
 from movdet_ros.tracking.selection import reported_tracks
 from movdet_ros.tracking.spatial.locator import Locator
+from movdet_ros.tracking.spatial.target import Target
 from movdet_ros.tracking.timeline import BufferedFrame, Timeline
 from movdet_ros.tracking.track import Track
 from movdet_ros.tracking.track_ids import TrackIds, as_id
@@ -166,7 +167,19 @@ class TrackManager:
             if track.visual:
                 track.visual.learn(track.box, TrackState(track.phase.value))
         result = self._zones.count(result, self.settings, now.frame.size, now.seconds)
-        return self._locator.locate(self._motion, result)
+        targets = (
+            Target(
+                t.serial,
+                t.id,
+                t.box,
+                TrackState(t.phase.value),
+                t.detected_at,
+                t.last.source is not Source.USER,
+            )
+            for t in self._tracks
+            if t.phase is not Phase.TENTATIVE
+        )
+        return self._locator.locate(self._motion, result, targets, self.settings.hold_time)
 
     def train(self) -> None:
         """The filters' training. It changes no result, so it can wait for an idle moment."""

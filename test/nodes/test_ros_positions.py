@@ -19,6 +19,7 @@ from movdet_ros.outputs.obstacles import POINT
 
 FOCAL, CX, CY = 500.0, 319.5, 239.5
 CRATE, FRAMES = 2, 40
+BLIND = 3  # Frames at the start, before a mover could have been confirmed.
 
 
 def xyz(point):
@@ -52,8 +53,11 @@ def test_a_bag_gives_velocities_in_odom_through_the_nodes_and_without_them(tmp_p
     assert velocity == pytest.approx(truths[CRATE].velocity, abs=0.15)
     assert float(rows[crate.id]["velocity_x"]) == pytest.approx(velocity[0], abs=0.001)
     clouds = rig.heard["obstacles"]
-    assert [stamp_of(m.header) for m in clouds] == [shot.stamp_ns for shot, _ in drive()[:FRAMES]]
-    assert clouds[0].width == 0 and "velocities" in {m.ns for m in rig.heard["markers"][-1].markers}
+    assert [stamp_of(m.header) for m in clouds] == [
+        shot.stamp_ns for shot, _ in drive()[BLIND:FRAMES]
+    ]
+    assert len(rig.heard["tracks_3d"]) == FRAMES
+    assert "velocities" in {m.ns for m in rig.heard["markers"][-1].markers}
 
     assert movdet("run", bag, "--out", tmp_path).returncode == 0
     table = csv.DictReader((tmp_path / "tracks.csv").read_text().splitlines())

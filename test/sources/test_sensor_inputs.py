@@ -44,7 +44,7 @@ def test_two_names_for_one_frame_are_no_fault():
 
 
 def test_stale_tf_leaves_the_optical_frame():
-    found = readings(links=[(tf(NOW - 10**9, "odom", OPTICAL, MOUNT), False)])
+    found = readings(links=[(tf(NOW - 2 * 10**9, "odom", OPTICAL, MOUNT), False)])
     assert found.pose is None and found.depth.any() and "stale" in found.problem
 
 

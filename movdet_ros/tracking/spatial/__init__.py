@@ -1,1 +1,1 @@
-"""Range from depth, and the 3D filter."""
+"""Range from depth or points, the 3D filter, obstacles, and whether a mover could be seen."""

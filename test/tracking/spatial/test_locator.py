@@ -14,7 +14,7 @@ from movdet_ros.outputs.obstacles import obstacle_points
 from movdet_ros.simulation.rendering.parts import placed
 from movdet_ros.tracking.manager import TrackManager
 from movdet_ros.tracking.manager_settings import ManagerSettings
-from movdet_ros.tracking.spatial.ranging import measure_range
+from movdet_ros.tracking.spatial.ranging import DepthRanger, Gap
 
 CRATE = 2
 
@@ -29,6 +29,10 @@ def follow(count, change=lambda shot: shot):
         result = manager.step(estimator.estimate(seen), found)
         on_crate = [track for track in result.tracks if track.box.iou(truths[CRATE].box) > 0.5]
         yield result, on_crate[0] if on_crate else None, truths[CRATE]
+
+
+def measured(depth, box, expected=None, is_clear=True):
+    return DepthRanger(depth, (640, 480)).measure(box, expected, is_clear=is_clear)
 
 
 def test_position_velocity_and_size_in_the_world():
@@ -65,17 +69,17 @@ def test_a_jump_of_the_world_frame_is_no_motion(number):
 def test_positions_outlive_their_depth_for_a_second_and_tracks_go_on():
     frames = list(follow(45, lambda shot: shot._replace(depth=None) if shot.number > 20 else shot))
     (early, track, truth), (late, last, _) = frames[28], frames[-1]
-    assert early.has_depth and math.dist(track.position, truth.position) < 0.35
-    assert not late.has_depth and last.position is None and abs(last.place.azimuth) < 0.2
+    assert early.sight.is_ranged and math.dist(track.position, truth.position) < 0.35
+    assert not late.sight.is_ranged and last.position is None and abs(last.place.azimuth) < 0.2
 
 
 def test_depth_ignores_holes_background_and_whatever_passes_in_front():
     box, depth = Box.around(420, 240, 60, 100), np.full((480, 640), 9.0, np.float32)
     depth[190:290, 411:429] = 4.0
     depth[::3] = 0
-    assert measure_range(depth, box, (640, 480), None, is_clear=True).distance == 4
-    assert measure_range(np.full_like(depth, 1.5), box, (640, 480), 4, is_clear=False) is None
-    assert measure_range(0 * depth, box, (640, 480), None, is_clear=True) is None
+    assert measured(depth, box).distance == 4
+    assert measured(np.full_like(depth, 1.5), box, 4, is_clear=False) is Gap.OTHER
+    assert measured(0 * depth, box) is Gap.UNKNOWN
 
 
 @pytest.mark.parametrize(
