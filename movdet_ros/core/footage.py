@@ -44,7 +44,7 @@ class Footage:
     has_clock: bool = False
     has_depth: bool = False
     is_cut: bool = False
-    has_points: bool = False
+    sweeps: str = ""  # "scan" or "points", if its frames have `points`.
 
     def note_cut(self, name: object, frames: int) -> None:
         self.is_cut = True

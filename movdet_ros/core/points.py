@@ -11,6 +11,8 @@ from movdet_ros.core.errors import InputError
 # Metres. No robot's sensor sees further, so such values are millimetres, or mean "unknown".
 FARTHEST = 250.0
 MOST_POINTS = 2_500_000
+# Metres. A return from nearer is the sensor's own housing, a cover, or a mark for "invalid".
+HOUSING = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +26,7 @@ class Points:
     returns: np.ndarray
     open_ends: np.ndarray = field(default_factory=lambda: np.empty((0, 3), np.float32))
     age: float = 0.0
+    scan: Scan | None = None  # What they were made from.
 
     def moved(self, transform: np.ndarray) -> Points:
         """In another frame. A matrix product would wake the BLAS pool."""
@@ -34,7 +37,32 @@ class Points:
                 rows = [a * x + b * y + c * z + d for a, b, c, d in transform[:3].tolist()]
             return np.array(rows).T
 
-        return Points(move(self.returns), move(self.open_ends), self.age)
+        return Points(move(self.returns), move(self.open_ends), self.age, self.scan)
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """The fields of a `LaserScan`. `mount` leads from its frame to the optical frame."""
+
+    ranges: np.ndarray
+    angle_min: float
+    angle_increment: float
+    range_min: float
+    range_max: float
+    mount: np.ndarray
+
+    def points(self, age: float = 0.0, time_increment: float = 0.0) -> Points:
+        """`age` is that of the first beam."""
+        ranges = self.ranges
+        angles = self.angle_min + self.angle_increment * np.arange(len(ranges))
+        beams = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]).astype(np.float32)
+        # Before REP 117, "no return" was the maximum or more.
+        reach = np.float32(min(self.range_max, FARTHEST / 2))
+        is_open = ranges >= reach
+        has_return = (ranges >= max(self.range_min, HOUSING)) & ~is_open
+        age -= time_increment * int(np.argmax((beams * self.mount[2, :3]).sum(axis=1)))
+        returns = beams[has_return] * ranges[has_return, None]
+        return Points(returns, beams[is_open] * reach, age, self).moved(self.mount)
 
 
 def check_count(count: int) -> None:

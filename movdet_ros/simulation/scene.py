@@ -12,18 +12,21 @@ import numpy as np
 from movdet_ros.core.boxes import Box
 from movdet_ros.core.camera import Camera
 from movdet_ros.core.footage import Footage, RecordedFrame, stamp_at
+from movdet_ros.core.points import Points
 from movdet_ros.simulation.rendering import creatures, things
 from movdet_ros.simulation.rendering.palette import Palette
 from movdet_ros.simulation.rendering.parts import BLOCK, ROUND, Figure, placed
 from movdet_ros.simulation.rendering.shading import Light
 from movdet_ros.simulation.rendering.stage import Actor, Lens, Stage, looking
 from movdet_ros.simulation.rendering.textures import Textures
+from movdet_ros.simulation.scanner import below, scan_of
 
 LENS = Lens(640, 360, 460.0)
 RATE, FRAMES = 15.0, 120
 SPEED, HEIGHT = 0.5, 1.0  # Of the camera, in metres a second and metres.
 HALF_WIDTH = 4.5
 DEPTH_RANGE = 15.0
+SCAN_RATE, SCAN_HEIGHT, SCAN_AHEAD = 10.0, 0.3, 0.15
 
 
 class Truth(NamedTuple):
@@ -72,10 +75,18 @@ def _hall(palette: Palette) -> Figure:
     return hall
 
 
-class Scene:
-    """One walker passes behind a pillar, one comes on, and a crate slides."""
+def _pose_at(seconds: float) -> np.ndarray:
+    return looking((SPEED * seconds, 0, HEIGHT), 0.08 * math.sin(0.8 * seconds), 0.05)
 
-    def __init__(self, seed: int = 0) -> None:
+
+class Scene:
+    """One walker passes behind a pillar, one comes on, and a crate slides.
+
+    With `has_scanner`, the robot has a laser scanner in place of depth.
+    """
+
+    def __init__(self, seed: int = 0, *, has_scanner: bool = False) -> None:
+        self._has_scanner = has_scanner
         self._seed, rng = seed, np.random.default_rng(seed)
         palette = Palette(rng, Textures(rng, 3))
         crate = Figure()
@@ -99,11 +110,12 @@ class Scene:
             for number in range(1, FRAMES + 1):
                 yield self.shot(number)[0]
 
-        return Footage(shots, RATE, FRAMES, has_depth=True)
+        sweeps = "scan" * self._has_scanner
+        return Footage(shots, RATE, FRAMES, has_depth=not sweeps, sweeps=sweeps)
 
     def shot(self, number: int) -> tuple[RecordedFrame, list[Truth]]:
         seconds = (number - 1) / RATE
-        pose = looking((SPEED * seconds, 0, HEIGHT), 0.08 * math.sin(0.8 * seconds), 0.05)
+        pose = _pose_at(seconds)
         light, depth, _, sightings = self._stage.render(seconds, pose, LENS)
         noise = np.random.default_rng((self._seed, number)).integers(0, 4, light.shape, np.uint8)
         image = cv2.add(cv2.convertScaleAbs(light, alpha=255), noise)
@@ -113,6 +125,16 @@ class Scene:
             Truth(*seen, mover.centre(seconds), mover.velocity(seconds))
             for seen, mover in zip(sightings, self._stage.actors, strict=True)
         ]
-        return RecordedFrame(
+        shot = RecordedFrame(
             number, image, stamp_at(number, RATE), "camera", depth, Camera(LENS.matrix), pose
-        ), truths
+        )
+        if self._has_scanner:
+            shot = shot._replace(depth=None, points=self.points(seconds))
+        return shot, truths
+
+    def points(self, seconds: float) -> Points:
+        """Of the newest scan."""
+        count = math.floor(seconds * SCAN_RATE + 1e-6)
+        then, rng = count / SCAN_RATE, np.random.default_rng((self._seed, count))
+        scanner = below(camera := _pose_at(then), SCAN_HEIGHT, SCAN_AHEAD)
+        return scan_of(self._stage, then, scanner, camera, rng).points(max(seconds - then, 0))

@@ -1,4 +1,4 @@
-"""`LaserScan` and `PointCloud2` as points in their own frames, from rclpy or a bag reader."""
+"""`LaserScan` and `PointCloud2` as points, from rclpy or a bag reader."""
 
 from __future__ import annotations
 
@@ -8,13 +8,11 @@ from typing import Any
 import numpy as np
 
 from movdet_ros.core.errors import InputError
-from movdet_ros.core.points import FARTHEST, Points, check_count
+from movdet_ros.core.points import FARTHEST, HOUSING, Points, Scan, check_count
 
-RANGE_TYPES = ("sensor_msgs/msg/LaserScan", "sensor_msgs/msg/PointCloud2")
+RANGE_TYPES = {"scan": "sensor_msgs/msg/LaserScan", "points": "sensor_msgs/msg/PointCloud2"}
 MOST_BEAMS = 100_000
 LONGEST_SWEEP = 0.5  # Seconds.
-# Metres. A return from nearer is the sensor's own housing, a cover, or a mark for "invalid".
-HOUSING = 0.1
 COORDINATE_TYPES = {7: "f4", 8: "f8"}  # By PointField's constants.
 
 
@@ -22,12 +20,12 @@ def name_of(message: Any) -> str:
     return "scan" if hasattr(message, "ranges") else "points"
 
 
-def decode_points(message: Any, ahead: np.ndarray) -> Points:
-    """`ahead` is the camera's axis in the message's frame. `age` counts back from its stamp."""
-    return _scan(message, ahead) if name_of(message) == "scan" else _cloud(message)
+def decode_points(message: Any, mount: np.ndarray) -> Points:
+    """`mount` leads from its frame to the optical frame. `age` counts back from its stamp."""
+    return _scan(message, mount) if name_of(message) == "scan" else _cloud(message).moved(mount)
 
 
-def _scan(scan: Any, ahead: np.ndarray) -> Points:
+def _scan(scan: Any, mount: np.ndarray) -> Points:
     count, step = len(scan.ranges), scan.angle_increment
     if not 0 < count <= MOST_BEAMS:
         raise InputError(f"scan has {count} ranges; it needs 1 to {MOST_BEAMS}")
@@ -38,16 +36,10 @@ def _scan(scan: Any, ahead: np.ndarray) -> Points:
         raise InputError(f"scan has {count} ranges, but its angles are for {span / step + 1:.0f}")
     if not 0 <= scan.range_min < scan.range_max:
         raise InputError("scan's range_max must be above its range_min")
-    ranges, angles = np.asarray(scan.ranges, np.float32), scan.angle_min + step * np.arange(count)
-    beams = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]).astype(np.float32)
-    # Before REP 117, "no return" was the maximum or more.
-    reach = np.float32(min(scan.range_max, FARTHEST / 2))
-    is_open = ranges >= reach
-    has_return = (ranges >= max(scan.range_min, HOUSING)) & ~is_open
-    # The stamp is that of the first beam.
-    sweep = scan.time_increment * count
-    delay = sweep * np.argmax(beams @ ahead) / count if 0 < sweep < LONGEST_SWEEP else 0.0
-    return Points(beams[has_return] * ranges[has_return, None], beams[is_open] * reach, -delay)
+    ranges = np.array(scan.ranges, np.float32)
+    own = Scan(ranges, scan.angle_min, step, scan.range_min, scan.range_max, mount)
+    is_timed = 0 < scan.time_increment * count < LONGEST_SWEEP
+    return own.points(0.0, scan.time_increment if is_timed else 0.0)
 
 
 def _cloud(cloud: Any) -> Points:

@@ -158,7 +158,7 @@ class SensorInputs:
             except InputError as error:
                 raise InputError(f"{name} is in an unknown frame: {error}") from None
             mount[:3] = camera.axes.T @ mount[:3]
-            self._decoded = sweep, decode_points(sweep, mount[2, :3]).moved(mount)
+            self._decoded = sweep, decode_points(sweep, mount)
         points = self._decoded[1]
         return replace(points, age=age + points.age)
 
