@@ -13,13 +13,19 @@ from movdet_ros.core.points import FARTHEST, Points
 from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.motion.rigid import fit_rigid
 from movdet_ros.motion.working_image import WorkingImage
-from movdet_ros.numerics.quantiles import median
-from movdet_ros.tracking.spatial.ranging import BLOCKED, COLUMNS, FLANK, Gap, Range, is_at, range_of
+from movdet_ros.tracking.spatial.ranging import (
+    BLOCKED,
+    COLUMNS,
+    FLANK,
+    Gap,
+    Range,
+    range_of,
+)
+from movdet_ros.tracking.spatial.surfaces import SLACK, surfaces_of, target_among
 from movdet_ros.tracking.spatial.target import LEAST_FORWARD, cut_edges
 
-SLACK = 0.05  # A box's error, as a share of its sides.
-LEAST_SHARE = 0.15  # Of the beams in a box, that a target must stop.
-BODY = 0.5  # Metres. Legs and arms of one target lie within this, plus a share of the distance.
+MISSED_LEGS = 0.15  # A box may end this share of its height above the legs that a scan meets.
+HIGHEST_SCAN = 1.5  # Metres. A mover that reached further below a beam would be under the floor.
 STRIPS = 10  # Coverage is counted in so many upright strips of the view.
 LEAST_MOVE = 0.005  # Metres or radians.
 MOST_SAMPLED = 4000
@@ -64,48 +70,36 @@ class BeamRanger:
 
     def measure(self, box: Box, expected: float | None, *, is_clear: bool) -> Range | Gap:
         left, top, right, bottom = self._bounds(box)
-        width, height, (_, is_top_cut, _, is_bottom_cut) = (
-            right - left,
-            bottom - top,
-            cut_edges(box, self._size),
-        )
-        place = (self._across - left) / max(width, 1e-6)
-        near = np.flatnonzero(abs(place - 0.5) < 0.6 + FLANK)
-        place, down, depths = place[near], self._down[near], self._depths[near]
-        # A mover that the frame's edge cuts goes on beyond it.
-        is_level = (is_top_cut | (down > top - SLACK * height)) & (
-            is_bottom_cut | (down < bottom + SLACK * height)
-        )
-        in_columns = abs(place - 0.5) < 0.5 + SLACK
-        inside = is_level & in_columns
-        if not inside.any():
+        width, height = max(right - left, 1e-6), max(bottom - top, 1e-6)
+        reach = (0.6 + FLANK) * width
+        near = np.flatnonzero(abs(self._across - (left + right) / 2) < reach)
+        # Each beam's place in the box, from 0 to 1 in x and y.
+        x, y = (self._across[near] - left) / width, (self._down[near] - top) / height
+        depths, in_columns = self._depths[near], abs(x - 0.5) < 0.5 + SLACK
+        if not in_columns.any():
             # Beams that go on may have passed over or under the mover.
-            is_passed = in_columns.any() or np.any((self._open > left) & (self._open < right))
+            is_passed = np.any((self._open > left) & (self._open < right))
             return Gap.OTHER if is_passed else Gap.UNKNOWN
-        is_cloud = self._is_cloud(down[inside], height)
+        is_cloud = _is_cloud(y[in_columns], depths[in_columns])
         if is_cloud:
             # The floor is at a box's foot, and what hides a mover mostly hides its lower part.
-            is_level &= (down > top + 0.1 * height) & (down < bottom - 0.25 * height)
-            inside &= is_level
-        flanks = [is_level & side for side in (place < -0.1, place > 1.1)]
-        count = np.count_nonzero(inside)
-        place, own = place[inside], depths[inside]
-        is_background = _is_background(place, own, [depths[flank] for flank in flanks])
-        found = _surface(own[~is_background], count, expected, is_clear)
-        stands_out = found is not None
-        if found is None and expected is not None:
-            found = _surface(own[is_at(own, expected)], count, expected, is_clear=False)
-        if found is None:
+            is_level = may_be_own = (y > 0.1) & (y < 0.75)
+        else:
+            # A mover that the frame's edge cuts goes on beyond it.
+            _, is_top_cut, _, is_bottom_cut = cut_edges(box, self._size)
+            is_level = (is_top_cut | (y > -SLACK)) & (is_bottom_cut | (y < 1 + MISSED_LEGS))
+            may_be_own = is_level & ((1 - y) * height * depths < HIGHEST_SCAN)
+        count = np.count_nonzero(is_level & in_columns)
+        surfaces = surfaces_of(x[may_be_own], depths[may_be_own], count, is_scan=not is_cloud)
+        chosen = target_among(surfaces, expected, is_clear=is_clear)
+        if chosen is None:
             return Gap.OTHER
-        distance = float(found.mean())
-        if expected is not None and distance > expected + _reach(expected):
-            beside = [depths[flank] for flank in flanks]
-            if any(2 * np.count_nonzero(is_at(each, distance)) > len(each) for each in beside):
-                return Gap.OTHER
-        measured = range_of(found, count, stands_out=stands_out)
+        found = chosen.depths
+        measured = range_of(found, count, stands_out=chosen.open_sides < 2)
         if is_cloud:
             return measured
-        return measured._replace(distance=distance, deviation=max(measured.deviation, LEG_ERROR))
+        deviation = max(measured.deviation, LEG_ERROR)
+        return measured._replace(distance=float(found.mean()), deviation=deviation)
 
     def camera_step(self, motion: EgoMotion, last: np.ndarray) -> np.ndarray | None:
         """From this key frame's optical frame to the last one's, by the flow where beams end."""
@@ -126,12 +120,6 @@ class BeamRanger:
         )
         rigid = fit_rigid(ranged, earlier, step.flow, np.ones((rows, cols), bool), last)
         return rigid.transform if rigid else None
-
-    @staticmethod
-    def _is_cloud(down: np.ndarray, height: float) -> bool:
-        """A scan has at most a few rows in a box: one for each surface that it meets."""
-        rows = np.bincount(((down - down.min()) / max(height, 1e-6) * 8).clip(0, 8).astype(int))
-        return np.count_nonzero(rows) > 5
 
     def _sample(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Some of the returns that the camera sees too."""
@@ -168,32 +156,9 @@ class BeamRanger:
         return across[kept], y[kept] / depths, depths
 
 
-def _reach(distance: float) -> float:
-    return BODY + 0.05 * distance
-
-
-def _is_background(place: np.ndarray, depths: np.ndarray, flanks: list[np.ndarray]) -> np.ndarray:
-    """Whether each beam ends on a wall that runs from one flank to the other."""
-    inverses = [1 / median(flank) for flank in flanks if len(flank)]
-    if not inverses:
-        return np.zeros(len(depths), bool)
-    # Along a wall, inverse depth is linear in the slope.
-    share = (place + 0.1 + FLANK / 2) / (1.2 + FLANK)
-    return is_at(depths, 1 / (inverses[0] + share * (inverses[-1] - inverses[0])))
-
-
-def _surface(
-    depths: np.ndarray, count: int, expected: float | None, is_clear: bool
-) -> np.ndarray | None:
-    """The depths near the expected one, or else the nearest group that is large enough."""
-    fewest = max(LEAST_SHARE * count, 1)
-    if expected is not None:
-        own = depths[abs(depths - expected) < _reach(expected)]
-        if len(own) >= fewest / 2:
-            return own
-        if not is_clear:
-            return None
-    depths = np.sort(depths)
-    ends = np.searchsorted(depths, depths + BODY + 0.05 * depths)
-    starts = np.flatnonzero(ends - np.arange(len(depths)) >= fewest)
-    return depths[starts[0] : ends[starts[0]]] if len(starts) else None
+def _is_cloud(y: np.ndarray, depths: np.ndarray) -> bool:
+    """A scan meets a box in one row for each distance. A cloud has several rows at one."""
+    inside = (y > 0) & (y < 1)
+    rows, layers = (8 * y[inside]).astype(int), (4 * np.log(depths[inside] / 0.02)).astype(int)
+    filled = np.bincount(8 * layers + rows, minlength=8 * 40).reshape(-1, 8) > 0
+    return bool(filled.sum(axis=1).max() > 3)

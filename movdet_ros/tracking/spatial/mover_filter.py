@@ -8,14 +8,15 @@ import numpy as np
 
 from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.tracking.spatial.kalman_3d import POSITION, VELOCITY, Kalman3D
-from movdet_ros.tracking.spatial.ranging import (
+from movdet_ros.tracking.spatial.ranging import Range
+from movdet_ros.tracking.spatial.target import Bearing, Target, cut_edges
+from movdet_ros.tracking.spatial.target_flow import (
     FLOW_ERROR,
     RANGE_STEP_ERROR,
-    Range,
+    measure_growth,
     measure_shift,
     median_and_error,
 )
-from movdet_ros.tracking.spatial.target import Bearing, Target, cut_edges
 
 # Standard deviations of a mover's centre across the view, as shares of its box's sides.
 CENTRE_ERROR = 0.1  # Noise, which the filter averages away.
@@ -27,6 +28,7 @@ BEHIND, BEHIND_ERROR = 0.3, 0.35
 LASTING_ERROR = 0.025  # The depth camera's bias, as a share of the distance.
 OUTLIER = 30.0  # A position's squared Mahalanobis distance from its prediction.
 MOST_OUTLIERS = 3  # After so many in a row, the filter starts over.
+JUMP = 0.5, 0.12  # Metres, plus a share of the distance.
 SIZE_RATE = 0.25
 UNKNOWN_SPEED = 30.0  # Metres a second: the error of a velocity that was not measured.
 
@@ -83,7 +85,9 @@ class MoverFilter:
         own = spread(bearing.ray, doubt * found.deviation, doubt * CENTRE_ERROR * sides)
         noise = turn @ own @ turn.T
         if kalman:
-            is_outlier = kalman.update(POSITION, centre, noise) > OUTLIER
+            # Another surface would give a young filter a wild velocity.
+            has_jumped = abs(distance - self.distance(pose)) > JUMP[0] + JUMP[1] * distance
+            is_outlier = has_jumped or kalman.update(POSITION, centre, noise) > OUTLIER
             self._outliers = (self._outliers + 1) * is_outlier
         if not kalman or self._outliers >= MOST_OUTLIERS:
             self._kalman, self._outliers = Kalman3D(seconds, centre, noise), 0
@@ -98,12 +102,15 @@ class MoverFilter:
         poses: tuple[np.ndarray, np.ndarray],
     ) -> None:
         """On a key frame; `poses` are of it and of the last one. Without the `distance` of a depth
-        image, the flow gives only the velocity across the ray."""
+        image, the speed along the ray comes from the target's growth."""
         assert motion.step
         elapsed, turn = motion.now.seconds - motion.step.earlier.seconds, poses[0][:3, :3]
         if distance is None:
             distance, along = self.distance(poses[0]), UNKNOWN_SPEED
-            points = measure_shift(motion, target.box, distance, self.distance(poses[1], elapsed))
+            earlier_distance = self.distance(poses[1], elapsed)
+            if growth := measure_growth(motion, target.box):
+                earlier_distance, along = distance * growth[0], distance * growth[1] / elapsed
+            points = measure_shift(motion, target.box, distance, earlier_distance)
         else:
             points = measure_shift(motion, target.box, distance)
             along = RANGE_STEP_ERROR * distance / elapsed

@@ -1,4 +1,4 @@
-"""What one frame's depth says about a box: its distance, and with the flow its velocity."""
+"""What one frame's depth says about a box, and what any range sensor must say."""
 
 from __future__ import annotations
 
@@ -11,19 +11,10 @@ import numpy as np
 
 from movdet_ros.core.boxes import Box
 from movdet_ros.core.points import FARTHEST
-from movdet_ros.motion.ego_motion import EgoMotion
-from movdet_ros.motion.flow import sampled
-from movdet_ros.motion.working_image import CELL
-from movdet_ros.numerics.matrices import inverted
-from movdet_ros.numerics.quantiles import median, medians, quantile
+from movdet_ros.numerics.quantiles import median, quantile
 
 FEWEST_DEPTHS = 6
 DEPTH_ERROR = 0.01  # The least standard deviation of a distance, as a share of it.
-RANGE_STEP_ERROR = 0.005  # The same for its change between two key frames.
-FLOW_ERROR = 0.3  # The least standard deviation of the flow, in working pixels.
-# A median's error, as a share of its values' scatter. It is large, as neighbouring cells err alike.
-SCATTER_SHARE = 0.6
-SLOPE = 0.02  # Depths within half a pixel that differ by a larger share lie across an edge.
 CORE = 0.6  # Only the middle of a box is measured: this share of its sides.
 FLANK = 0.3  # The background is taken from strips beside a box, of this share of its width.
 MOST_HOLES = 0.25  # A box with this share of holes more than its flanks has a target in them.
@@ -70,19 +61,18 @@ class Ranger(Protocol):
         """Some of its depths, in rows along which the sensor has swept."""
 
 
-def _is_near(depths: np.ndarray, distance: float) -> np.ndarray:
+def is_near(depths: np.ndarray, distance: float) -> np.ndarray:
     return abs(depths - distance) < 0.2 + 0.15 * distance
-
-
-def median_and_error(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of the vectors of one target's cells, for each axis."""
-    middle = medians(vectors)
-    return middle, SCATTER_SHARE * medians(abs(vectors - middle))
 
 
 def is_at(depths: np.ndarray, distance: float | np.ndarray) -> np.ndarray:
     """Whether they lie on one surface with that distance."""
     return np.asarray(abs(depths - distance) < 0.1 + 0.05 * distance)
+
+
+def lie_at(flanks: list[np.ndarray], distance: float) -> int:
+    """How many of the flanks have most of their depths at this distance."""
+    return sum(2 * np.count_nonzero(is_at(each, distance)) > len(each) for each in flanks)
 
 
 def range_of(own: np.ndarray, count: int, *, stands_out: bool) -> Range:
@@ -133,21 +123,17 @@ class DepthRanger:
         ]
         flanks = [flank for flank in flanks if flank.size]
         beside = [_distances(flank) for flank in flanks]
-
-        def flanks_at(distance: float) -> int:
-            return sum(2 * np.count_nonzero(is_at(each, distance)) > len(each) for each in beside)
-
-        own = samples[:0] if expected is None else samples[_is_near(samples, expected)]
+        own = samples[:0] if expected is None else samples[is_near(samples, expected)]
         if len(own) < 0.15 * len(samples) and (is_clear or expected is None):
             # A thin target leaves much of its box to the background, so lean to the nearer depths.
             distance = quantile(samples, 1 / 3)
-            own = samples[_is_near(samples, distance)]
-            if flanks_at(distance):
+            own = samples[is_near(samples, distance)]
+            if lie_at(beside, distance):
                 nearer = samples[samples < own.min()]
-                nearer = nearer[_is_near(nearer, median(nearer))]
+                nearer = nearer[is_near(nearer, median(nearer))]
                 is_enough = len(nearer) >= max(THINNEST * len(samples), FEWEST_DEPTHS)
                 usual = 1 - sum(map(len, beside)) / sum(flank.size for flank in flanks)
-                if is_enough and not flanks_at(median(nearer)):
+                if is_enough and not lie_at(beside, median(nearer)):
                     own = nearer
                 elif missing > usual + MOST_HOLES or distance > (expected or np.inf):
                     return gap  # It is the background, seen past a target that gives no depth.
@@ -158,57 +144,9 @@ class DepthRanger:
         if len(own) < FEWEST_DEPTHS:
             return gap
         found = range_of(own, readings.size, stands_out=True)
-        return found._replace(stands_out=flanks_at(found.distance) < max(len(beside), 1))
+        return found._replace(stands_out=lie_at(beside, found.distance) < max(len(beside), 1))
 
     def _under(self, box: Box) -> np.ndarray:
         area = box.rescaled(*self._scale)
         step = max(round(area.side / 24), 1)
         return self._depth[area.pixels()][::step, ::step]
-
-
-def measure_shift(
-    motion: EgoMotion, box: Box, distance: float, earlier_distance: float | None = None
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """Points of the target now and in the last key frame, each in its own optical frame.
-
-    With an `earlier_distance` the target is taken to be flat, and no depth is needed.
-    """
-    now, step = motion.now, motion.step
-    if not step or now.camera is None:
-        return None
-    rows, cols = step.flow.trust.shape
-    size = now.observation.frame.size
-    area = box.grown(CORE).clipped(*size).rescaled(cols / size[0], rows / size[1]).pixels()
-    row, col = np.mgrid[area]
-    places = np.dstack([col, row]) * CELL + 0.5
-    before = places + step.flow.vectors[row, col]
-    if not before.size:
-        return None
-    if earlier_distance is not None:
-        depths = [np.full(row.shape, each) for each in (distance, earlier_distance)]
-        own = np.ones(row.shape, bool)
-    elif now.inverse_depth is None or step.earlier.inverse_depth is None:
-        return None
-    else:
-        inverses = now.inverse_depth[2 * row, 2 * col], _sampled(step.earlier.inverse_depth, before)
-        depths = [1 / np.maximum(each, 1e-6) for each in inverses]
-        own = _is_near(depths[0], distance) & (abs(depths[1] - distance) < 0.5 + 0.25 * distance)
-    if own.sum() < 3:
-        return None
-    to_rays = inverted(now.camera).T
-    present, earlier = (
-        np.column_stack([now.lens.undistorted(pixels[own]), np.ones(own.sum())])
-        @ to_rays
-        * depth[own][:, None]
-        for pixels, depth in zip((places, before), depths, strict=True)
-    )
-    return present, earlier
-
-
-def _sampled(inverse_depth: np.ndarray, pixels: np.ndarray) -> np.ndarray:
-    at = (pixels / 2 - 0.25).astype(np.float32)
-    nearest, between = (
-        sampled(inverse_depth, at, how) for how in (cv2.INTER_NEAREST, cv2.INTER_LINEAR)
-    )
-    # On a slope the nearest pixel would feign an approach, and across an edge a blend is nowhere.
-    return np.where(abs(between - nearest) < SLOPE * nearest, between, nearest)
