@@ -52,7 +52,12 @@ def ros2(tmp_path_factory):
         ROOT, workspace / "src/movdet_ros", ignore=shutil.ignore_patterns(".*", "out", "*.egg-info")
     )
     # colcon writes its own interpreter into the nodes' first line.
-    subprocess.run([sys.executable, "-m", "colcon", "build"], cwd=workspace, check=True)
+    build = [sys.executable, "-m", "colcon", "build", "--symlink-install"]
+    subprocess.run(build, cwd=workspace, check=True)
+    # Through this link the nodes find what `make setup` compiled.
+    assert (workspace / "build/movdet_ros/movdet_ros").samefile(
+        workspace / "src/movdet_ros/movdet_ros"
+    )
     return ["bash", "-c", f'. {workspace}/install/local_setup.bash && exec ros2 "$@"', "ros2"]
 
 
