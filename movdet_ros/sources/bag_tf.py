@@ -25,16 +25,11 @@ class Tree(NamedTuple):
 
 def choose_tf(storage: Storage, image: str, frame: str | None) -> list[str]:
     """Robots in namespaces use the same frame names, so their trees must not be mixed."""
-    topics = sorted({topic for topic, kind in storage.topics if kind == TF_TYPE})
-    # Simulators publish their true poses as TFMessage too.
-    topics = [name for name in topics if _path(name).name in ("tf", "tf_static")] or topics
-    spaces: dict[PurePosixPath, list[str]] = {}
-    for name in topics:
-        spaces.setdefault(_path(name).parent, []).append(name)
+    spaces = _by_namespace(storage)
     if len(spaces) < 2:
-        return topics
+        return next(iter(spaces.values()), [])
     trees = {space: _tree(storage, names) for space, names in spaces.items()}
-    around = [space for space in _path(image).parents if space in trees]
+    around = [space for space in topic_path(image).parents if space in trees]
     own = Tree([], set())
     for tree in map(trees.pop, around):
         # An outer namespace that places the same frames is another robot's.
@@ -55,11 +50,27 @@ def choose_tf(storage: Storage, image: str, frame: str | None) -> list[str]:
     return likely[0].topics + own.topics * own.frames.isdisjoint(likely[0].frames)
 
 
+def is_other_robots(storage: Storage, topic: str, own_tf: list[str]) -> bool:
+    """Whether the nearest tf around this topic is not the camera's."""
+    spaces = _by_namespace(storage)
+    nearest = next((spaces[space] for space in topic_path(topic).parents if space in spaces), None)
+    return nearest is not None and nearest[0] not in own_tf
+
+
 def is_static(topic: str) -> bool:
     return topic.endswith("_static")
 
 
-def _path(topic: str) -> PurePosixPath:
+def _by_namespace(storage: Storage) -> dict[PurePosixPath, list[str]]:
+    topics = sorted({topic for topic, kind in storage.topics if kind == TF_TYPE})
+    spaces: dict[PurePosixPath, list[str]] = {}
+    # Simulators publish their true poses as TFMessage too.
+    for name in [name for name in topics if topic_path(name).name in ("tf", "tf_static")] or topics:
+        spaces.setdefault(topic_path(name).parent, []).append(name)
+    return spaces
+
+
+def topic_path(topic: str) -> PurePosixPath:
     return PurePosixPath("/", topic)
 
 
