@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import math
 import multiprocessing
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from itertools import islice, product
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -19,6 +20,7 @@ import torch
 
 from movdet_ros.core.boxes import Detection
 from movdet_ros.core.errors import SettingsError, WeightsError
+from movdet_ros.core.footage import RecordedFrame
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.observation import Observation
 from movdet_ros.detection.factory import build_detector
@@ -35,12 +37,14 @@ from movdet_ros.networks.device import choose_placement
 from movdet_ros.networks.imagenet_models import vgg16_stages
 from movdet_ros.parameters.parameter_file import Configuration
 from movdet_ros.simulation.flat_scene import RATE, Crowd, FlatScene
+from movdet_ros.simulation.scene import Scene
 from movdet_ros.sources.factory import open_source
 from movdet_ros.tracking.manager import TrackManager
 
 T = TypeVar("T")
 TARGET_COUNTS = (1, 5, 10, 50)
 WARM_FRAMES = 20
+CLOUD_SHAPE = 250, 400
 TURN_FRAMES, SPIN_SECONDS = 30, 0.2
 SPREAD = ("mean ms", "p99 ms", "processor ms")
 
@@ -147,17 +151,33 @@ def networks(job: Job) -> Section:
 
 
 def depth(job: Job) -> Section:
-    watch, plain, spatial = Stopwatch(WARM_FRAMES), job.pipeline(), job.pipeline()
-    for shot in list(islice(open_source("scene").shots(), job.frames)):
-        with watch("without"):
-            plain.process(shot.image, shot.seconds)
-        with watch("with"):
-            spatial.process(shot.image, shot.seconds, shot.depth, shot.camera, shot.pose)
-    rows = [
-        (n, *watch.spread(n), watch.mean(n) / watch.mean("without")) for n in ("without", "with")
-    ]
-    table = Table(("Depth and pose", *SPREAD, "Times without"), rows)
-    return Section("Depth", "The pipeline on the built-in scene.", table)
+    watch, scene, scanned = Stopwatch(WARM_FRAMES), Scene(), Scene(has_scanner=True)
+    pipelines = {name: job.pipeline() for name in ("without", "depth", "scan", "cloud")}
+    for shot in islice(scene.footage().shots(), job.frames):
+        known = {"camera": shot.camera, "pose": shot.pose}
+        inputs: dict[str, dict[str, Any]] = {
+            "without": {},
+            "depth": known | {"depth": shot.depth},
+            "scan": known | {"points": scanned.points((shot.number - 1) / scene.footage().rate)},
+            "cloud": known | {"points": _cloud_of(shot)},
+        }
+        for name, pipeline in pipelines.items():
+            with watch(name):
+                pipeline.process(shot.image, shot.seconds, **inputs[name])
+    rows = [(n, *watch.spread(n), watch.mean(n) / watch.mean("without")) for n in pipelines]
+    table = Table(("Range and pose", *SPREAD, "Times without"), rows)
+    text = f"The pipeline on the built-in scene. The cloud has {math.prod(CLOUD_SHAPE):,} points."
+    return Section("Depth", text, table)
+
+
+def _cloud_of(shot: RecordedFrame) -> np.ndarray:
+    assert shot.depth is not None and shot.camera
+    metres = cv2.resize(shot.depth, CLOUD_SHAPE[::-1], interpolation=cv2.INTER_NEAREST)
+    (fx, _, cx), (_, fy, cy), _ = shot.camera.matrix
+    rows, cols = np.indices(CLOUD_SHAPE) + 0.5
+    y, x = rows * len(shot.image) / CLOUD_SHAPE[0], cols * shot.image.shape[1] / CLOUD_SHAPE[1]
+    points = np.dstack([(x - cx) / fx * metres, (y - cy) / fy * metres, metres])
+    return np.where(metres[..., None] > 0, points, np.nan).reshape(-1, 3).astype(np.float32)
 
 
 def kcf(job: Job) -> Section:
