@@ -7,6 +7,7 @@ import atexit
 import gc
 import logging
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -26,6 +27,16 @@ PIPELINE_NODES = ("detector", "tracker", "overlay")
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(USER_ERROR, f"{self.prog}: error: {message} (see --help)\n")
+
+
+def seconds(text: str) -> float:
+    """A time as 90, 90.5s, 1:30 or 1:01:30.5."""
+    if not re.fullmatch(
+        r"(\d{1,6}:([0-5]?\d:)?[0-5]?\d(\.\d*)?)|(\d{1,9}\.?\d*|\.\d+) ?s?", text.strip()
+    ):
+        raise argparse.ArgumentTypeError(f"{text!r} is no time; write 90, 90.5, 1:30 or 1:01:30")
+    parts = reversed(text.rstrip("s ").split(":"))
+    return sum(float(part) * 60**place for place, part in enumerate(parts))
 
 
 def build_parser() -> Parser:
@@ -58,9 +69,31 @@ def build_parser() -> Parser:
         return command
 
     run = add(
-        commands, "run", "Track a source without ROS: tables, a video and a page.", out="out/run"
+        commands, "run", "Track sources without ROS: tables, a video and a page.", out="out/run"
     )
-    run.add_argument("source", help=SOURCE_HELP)
+    run.add_argument(
+        "sources", nargs="+", metavar="SOURCE", help=f"{SOURCE_HELP}; or a folder of recordings"
+    )
+    run.add_argument(
+        "--start", type=seconds, default=0.0, metavar="TIME", help="as 90 or 1:30, into each source"
+    )
+    run.add_argument("--end", type=seconds, metavar="TIME", help="default: the source's end")
+    run.add_argument(
+        "--overlay",
+        choices=("all", "movers", "none"),
+        default="all",
+        help="the moments that the annotated video shows; default: all",
+    )
+    run.add_argument(
+        "--overlay-crf",
+        type=int,
+        choices=range(1, 52),
+        metavar="1..51",
+        help="x264's quality, where 18 is fine and 35 coarse; default: no larger than the source",
+    )
+    run.add_argument(
+        "--force", action="store_true", help="of several sources, also run those that are complete"
+    )
     run.add_argument("--bag", action="store_true", help="also write the nodes' topics to a bag")
     run.add_argument("--masks", action="store_true", help="also write each frame's mask as a PNG")
 

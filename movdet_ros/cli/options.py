@@ -10,6 +10,7 @@ from pathlib import Path
 from movdet_ros.core.errors import InputError, MovdetError, SettingsError
 from movdet_ros.core.footage import Footage
 from movdet_ros.core.settings import nearest_hint
+from movdet_ros.parameters.node_settings import PlayerSettings
 from movdet_ros.parameters.parameter_file import Configuration, load_configuration
 from movdet_ros.sources.factory import open_source
 from movdet_ros.sources.sensor_inputs import SensorSettings
@@ -20,10 +21,14 @@ def configuration(options: Namespace) -> Configuration:
 
 
 def open_footage(options: Namespace, settings: Configuration) -> Footage:
+    return open_source(options.source, source_settings(options, settings))
+
+
+def source_settings(options: Namespace, settings: Configuration) -> PlayerSettings:
     """Without nodes, what the tracker would do with depth and tf is done as the source is read."""
     shared = {name: getattr(settings.tracker, name) for name, _, _ in SensorSettings().entries()}
     topic = {"topic": options.topic} if options.topic else {}
-    return open_source(options.source, settings.player.changed(shared | topic))
+    return settings.player.changed(shared | topic)
 
 
 def chosen(wanted: Iterable[str] | None, known: Iterable[str], kind: str) -> list[str]:

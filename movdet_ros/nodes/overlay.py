@@ -12,9 +12,11 @@ from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2DArray
 
+from movdet_ros.core.boxes import MOVING
 from movdet_ros.core.errors import SettingsError
 from movdet_ros.core.stamps import stamp_of
 from movdet_ros.core.state import TrackState
+from movdet_ros.core.zones import LINES, ZONES, Counts, ZoneSettings, counts_in
 from movdet_ros.motion.settings import MotionSettings
 from movdet_ros.nodes.conversions import box_of, image_message, status_rows
 from movdet_ros.nodes.image_node import ImageNode
@@ -33,6 +35,7 @@ class OverlayNode(ImageNode[OverlaySettings]):
         super().__init__("overlay", OverlaySettings(), **options)
         self.video: VideoWriter | None = None
         self._painter = Painter()
+        self._counts: Counts = {}
         self._pictures: deque[ImageMessage] = deque()
         self._tracks: deque[Detection2DArray] = deque(maxlen=KEPT_PICTURES)
         self._statuses: deque[DiagnosticArray] = deque(maxlen=KEPT_PICTURES)
@@ -85,13 +88,17 @@ class OverlayNode(ImageNode[OverlaySettings]):
         self._join(self._pictures, picture)
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
-        """The detector of this namespace says in its health which regions it ignores."""
-        for status in message.status:
-            if status.name.rpartition("/")[0] == self.label.rpartition("/")[0]:
-                for pair in status.values:
-                    if pair.key == "ignore_regions":
-                        with contextlib.suppress(SettingsError):
-                            self._painter.ignored = MotionSettings(pair.value).ignored()
+        """The nodes of this namespace say there which regions they ignore, and what they count."""
+        for status, row in zip(message.status, status_rows(message), strict=True):
+            if status.name.rpartition("/")[0] != self.label.rpartition("/")[0]:
+                continue
+            with contextlib.suppress(SettingsError):
+                if "ignore_regions" in row:
+                    self._painter.ignored = MotionSettings(row["ignore_regions"]).ignored()
+                if ZONES in row and LINES in row:
+                    self._painter.zones = ZoneSettings(row[ZONES], row[LINES])
+            if status.name.endswith(": tracks"):
+                self._counts = counts_in(row)
 
     def _rest(self) -> None:
         self._tracks_input.close()
@@ -118,7 +125,7 @@ class OverlayNode(ImageNode[OverlaySettings]):
         self.submit(picture, lambda p: self._draw(p, _marks(tracks, statuses)))
 
     def _draw(self, picture: ImageMessage, marks: list[Mark]) -> None:
-        drawn = self._painter.paint(picture.frame().image, picture.seconds, marks)
+        drawn = self._painter.paint(picture.frame().image, picture.seconds, marks, self._counts)
         if self._output.get_subscription_count():
             self._output.publish(image_message(drawn, picture.header))
         if self.video:
@@ -133,7 +140,7 @@ def _marks(tracks: Detection2DArray, statuses: DiagnosticArray) -> list[Mark]:
             TrackState.OCCLUDED if row.get("state") == TrackState.OCCLUDED else TrackState.TRACKING
         )
         velocity = [float(row[key]) for axis in "xyz" if (key := f"velocity_{axis}") in row]
-        marks.append(
-            Mark(item.id, box_of(item), state, math.hypot(*velocity) if velocity else None)
-        )
+        speed = math.hypot(*velocity) if velocity else None
+        class_id = item.results[0].hypothesis.class_id if item.results else MOVING
+        marks.append(Mark(item.id, box_of(item), state, speed, class_id))
     return marks

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,17 +11,22 @@ import cv2
 import numpy as np
 
 from movdet_ros.core.analysis import Analysis
-from movdet_ros.core.boxes import Box
+from movdet_ros.core.boxes import MOVING, Box
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.reports import TrackReport
 from movdet_ros.core.state import TrackState
+from movdet_ros.core.zones import INSIDE, Counts, ZoneSettings
+from movdet_ros.outputs.summary import clock_text, counts_text
 
 STATE_COLOURS = {
     TrackState.TRACKING: (80, 220, 60),
     TrackState.OCCLUDED: (0, 175, 255),
     TrackState.LOST: (60, 60, 240),
 }
+ZONE_COLOUR, LINE_COLOUR = (255, 215, 90), (255, 150, 255)
+NO_ZONES = ZoneSettings()
 PANEL_PIXELS = 400 * 300
+Caption = tuple[str, tuple[float, float], tuple[int, int, int]]  # Text, corner, colour.
 
 
 class Mark(NamedTuple):
@@ -28,30 +34,49 @@ class Mark(NamedTuple):
     box: Box
     state: TrackState
     speed: float | None = None
+    class_id: str = MOVING
 
     @classmethod
     def of(cls, track: TrackReport) -> Mark:
         speed = None if track.velocity is None else float(np.linalg.norm(track.velocity))
-        return cls(str(track.id), track.box, track.state, speed)
+        return cls(str(track.id), track.box, track.state, speed, track.class_id)
+
+    @property
+    def label(self) -> str:
+        """The comma keeps an id of 1 and a speed of 0.8 from reading as 10.8."""
+        parts = [
+            self.name if self.class_id == MOVING else f"{self.name} {self.class_id}",
+            "" if self.state is TrackState.TRACKING else self.state.value,
+            "" if self.speed is None else f"{self.speed:.1f} m/s",
+        ]
+        return ", ".join(filter(None, parts))
 
 
 class Painter:
     """Draws the frames of one stream, and remembers the trails."""
 
-    def __init__(self, trail_time: float = 1.0, ignored: Sequence[Box] = ()) -> None:
-        """`ignored` holds regions in shares of the frame."""
-        self.trail_time, self.ignored = trail_time, ignored
-        self._start: float | None = None
+    def __init__(
+        self,
+        trail_time: float = 1.0,
+        ignored: Sequence[Box] = (),
+        zones: ZoneSettings = NO_ZONES,
+        start: float | None = None,
+    ) -> None:
+        """`ignored` is in shares of the frame. The clock counts from `start`, if it is given."""
+        self.trail_time, self.ignored, self.zones, self._start = trail_time, ignored, zones, start
         self._trails: dict[str, deque[tuple[float, float, float]]] = {}
 
-    def paint(self, image: np.ndarray, seconds: float, marks: Sequence[Mark]) -> np.ndarray:
-        picture = image.copy()
+    def paint(
+        self, image: np.ndarray, seconds: float, marks: Sequence[Mark], counts: Counts | None = None
+    ) -> np.ndarray:
+        picture, zones = image.copy(), self.zones
         weight = max(round(max(image.shape) / 400), 1)
         self._trails = {m.name: self._trails.get(m.name, deque(maxlen=1000)) for m in marks}
         for region in self.ignored:
             area = picture[region.rescaled(*image.shape[1::-1]).pixels()]
             area[:] = area // 2 + 32
-        for name, box, state, _ in marks:
+        captions = draw_zones(picture, zones, counts or {}, weight)
+        for name, box, state, *_ in marks:
             trail, colour = self._trails[name], STATE_COLOURS[state]
             trail.append((seconds, *box.centre))
             while not 0 <= seconds - trail[0][0] <= self.trail_time:
@@ -59,20 +84,43 @@ class Painter:
             points = np.array(trail)[:, 1:].round().astype(np.int32)
             cv2.polylines(picture, [points], False, colour, max(weight // 2, 1), cv2.LINE_AA)
             draw_box(picture, box, colour, weight)
+            if captions:
+                foot = round(box.centre[0]), round(box.y + box.h)
+                cv2.circle(picture, foot, weight + 2, colour, cv2.FILLED, cv2.LINE_AA)
         self._start = seconds if self._start is None else min(self._start, seconds)
         scale = 0.25 + 0.11 * weight
         taken = [
-            draw_label(picture, f"{seconds - self._start:.2f} s", (0, image.shape[0]), scale=scale)
+            draw_label(picture, clock_text(seconds - self._start), (0, image.shape[0]), scale=scale)
         ]
-        for name, box, state, speed in marks:
-            label = name if state is TrackState.TRACKING else f"{name} {state.value}"
-            label += "" if speed is None else f" {speed:.1f} m/s"
-            taken.append(
-                draw_label(
-                    picture, label, (box.x - weight / 2, box.y), STATE_COLOURS[state], scale, taken
-                )
-            )
+        captions += [
+            (mark.label, (mark.box.x - weight / 2, mark.box.y), STATE_COLOURS[mark.state])
+            for mark in marks
+        ]
+        for text, corner, colour in captions:
+            taken.append(draw_label(picture, text, corner, colour, scale, taken))
         return picture
+
+
+def draw_zones(
+    picture: np.ndarray, settings: ZoneSettings, counts: Counts, weight: int
+) -> list[Caption]:
+    """A zone with a mover in it is bold. Counts go in the corner, where they hide least."""
+    totals, names = [], []
+    kinds = (settings.zone_shapes(), ZONE_COLOUR), (settings.line_shapes(), LINE_COLOUR)
+    for shapes, colour in kinds:
+        for shape in shapes:
+            points = shape.pixels((picture.shape[1] - 1, picture.shape[0] - 1)).round().astype(int)
+            ways, is_zone = counts.get(shape.name, {}), len(points) > 2
+            width = weight if ways.get(INSIDE) else max(weight // 2, 1)
+            # The dark rim shows it on bright ground too.
+            for ink, rim in (((30, 30, 30), 2), (colour, 0)):
+                outline = [points.astype(np.int32)]
+                cv2.polylines(picture, outline, is_zone, ink, width + rim, cv2.LINE_AA)
+            # Movers stand above their feet, so the lowest corner is the least likely to hide one.
+            x, y = max(points.tolist(), key=lambda point: point[::-1])
+            names.append((shape.name, (x, y), colour))
+            totals += [(f"{shape.name}: {counts_text(ways)}", (0, 0), colour)] * bool(ways)
+    return totals + names
 
 
 def draw_box(picture: np.ndarray, box: Box, colour: tuple[int, int, int], weight: int = 2) -> None:
@@ -89,11 +137,14 @@ def draw_label(
     taken: Sequence[Box] = (),
 ) -> Box:
     """Above and right of `corner`, or the nearest place up or down that is free and in view."""
+    # OpenCV's fonts have only ASCII, so letters give up their accents.
+    letters = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    text = "".join(letters).replace("ß", "ss").encode("ascii", "replace").decode()
     (width, height), below = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
     x = max(min(round(corner[0]), picture.shape[1] - width - 4), 0)
     tall = height + below + 3
     first = min(max(round(corner[1]), tall - 1), picture.shape[0])
-    rows = (first + sign * step * tall for step in range(8) for sign in (-1, 1))
+    rows = (first + sign * step * tall for step in range(16) for sign in (-1, 1))
     places = (
         Box(x, y - tall + 1, width + 4, tall) for y in rows if tall - 1 <= y <= picture.shape[0]
     )

@@ -7,18 +7,24 @@ from typing import TextIO
 
 from movdet_ros.core.footage import RecordedFrame
 from movdet_ros.core.reports import PipelineResult
+from movdet_ros.outputs.movers import range_of
 
 COLUMNS = (
     *("time", "frame", "id", "x", "y", "w", "h", "state", "flag", "update", "reason", "class"),
     *("score", "response", "pixel_velocity_x", "pixel_velocity_y", "frame_id"),
     *(f"{name}_{axis}" for name in ("position", "velocity") for axis in "xyz"),
+    *("range", "zones"),
 )
 
 
-def as_text(value: object) -> str:
-    """A spreadsheet would run text that begins like a formula."""
-    text = str(value)
-    return f"'{text}" if text.lstrip()[:1] in ("=", "+", "-", "@") else text
+def as_text(*values: object) -> str:
+    """A spreadsheet would run text that begins like a formula, and may begin a cell at a ';'."""
+    texts = map(str, values)
+    return ";".join(f"'{t}" if t.lstrip()[:1] in ("=", "+", "-", "@") else t for t in texts)
+
+
+def as_number(value: float | None) -> str:
+    return "" if value is None else f"{value:.3f}"
 
 
 class TrackTable:
@@ -26,7 +32,7 @@ class TrackTable:
         self._writer, self._world_frame = csv.writer(file, lineterminator="\n"), world_frame
         self._writer.writerow(COLUMNS)
 
-    def add(self, shot: RecordedFrame, result: PipelineResult) -> None:
+    def add(self, shot: RecordedFrame, result: PipelineResult, seconds: float) -> None:
         frame_id = as_text(shot.frame_id if result.pose is None else self._world_frame)
         for track in result.reported:
             spatial = [""] * 7
@@ -37,7 +43,7 @@ class TrackTable:
                 ]
             self._writer.writerow(
                 [
-                    f"{shot.seconds:.6f}",
+                    f"{seconds:.6f}",
                     shot.number,
                     as_text(track.id),
                     *(f"{value:.2f}" for value in track.box),
@@ -49,5 +55,7 @@ class TrackTable:
                     *(f"{value:.3f}" for value in (track.score, track.response)),
                     *(f"{value:.1f}" for value in track.pixel_velocity),
                     *spatial,
+                    as_number(range_of(track, result.pose)),
+                    as_text(*track.zones),
                 ]
             )

@@ -23,10 +23,14 @@ DEFAULTS = SourceSettings()
 BAG_SUFFIXES = {".mcap", ".db3", ".bag", ".zstd", ".active"}
 BAG_FILE = re.compile(r"\.(mcap|db3|bag)(\.zstd|\.active)?$", re.IGNORECASE)
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".pgm", ".ppm"}
-VIDEO_SUFFIXES = {".mp4", ".avi", ".mkv", ".mov", ".webm", ".m4v", ".mpg"}
+VIDEO_SUFFIXES = {
+    *(".mp4", ".avi", ".mkv", ".mov", ".webm", ".m4v", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts"),
+    *(".wmv", ".asf", ".flv", ".ogv", ".3gp", ".h264", ".h265", ".hevc", ".mjpeg", ".mjpg"),
+}
 
 
-def open_source(source: str, settings: SourceSettings = DEFAULTS) -> Footage:
+def open_source(source: str, settings: SourceSettings = DEFAULTS, start: float = 0.0) -> Footage:
+    """Frames before `start` seconds may be left out, where that saves time."""
     # Each kind of source needs libraries that the others need not wait for.
     if source == SCENE:
         from movdet_ros.simulation.scene import Scene
@@ -39,18 +43,18 @@ def open_source(source: str, settings: SourceSettings = DEFAULTS) -> Footage:
         return open_camera(source)
     if not source or not path.exists():
         raise InputError(f"{source!r} does not exist")
-    if files := _bag_files(path):
+    if files := bag_files(path):
         from movdet_ros.sources.bags import open_bag
 
         return open_bag(path, files, settings)
     if path.is_dir():
         if not (images := images_in(path)):
-            raise InputError(f"{path} holds no images, and no bag")
-        return open_images(images, settings.frame_rate)
-    return open_video(path, settings.frame_rate)
+            raise InputError(f"{path} holds no video, no images and no bag")
+        return open_images(images, settings.frame_rate, start)
+    return open_video(path, settings.frame_rate, start)
 
 
-def _bag_files(path: Path) -> list[Path]:
+def bag_files(path: Path) -> list[Path]:
     """A folder of pictures may hold a bag as well, but a bag's folder has its metadata."""
     folder = path.parent if path.name == "metadata.yaml" else path
     if not folder.is_dir():
@@ -63,14 +67,15 @@ def _bag_files(path: Path) -> list[Path]:
     ]
 
 
-def files_in(folder: Path, suffixes: set[str]) -> list[Path]:
+def files_in(folder: Path, suffixes: set[str] | None = None) -> list[Path]:
     """In the order that people mean: 2 comes before 10. Hidden files are left out."""
 
     def order(path: Path) -> list[int | str]:
         parts = re.split(r"(\d+)", path.stem.lower())
         return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
-    found = [p for p in folder.iterdir() if p.suffix.lower() in suffixes and p.name[0] != "."]
+    shown = (path for path in folder.iterdir() if path.name[0] != ".")
+    found = [path for path in shown if suffixes is None or path.suffix.lower() in suffixes]
     return sorted(sorted(found), key=order)
 
 
@@ -78,12 +83,13 @@ def images_in(folder: Path) -> list[Path]:
     return files_in(folder, IMAGE_SUFFIXES)
 
 
-def open_images(paths: Sequence[Path], rate: float = 0.0) -> Footage:
+def open_images(paths: Sequence[Path], rate: float = 0.0, start: float = 0.0) -> Footage:
     rate = rate or DEFAULT_RATE
+    skipped = min(int(start * rate), len(paths) - 1)
 
     def shots() -> Generator[RecordedFrame, None, None]:
         decoder = ImageDecoder()
-        for number, path in enumerate(paths, 1):
+        for number, path in enumerate(paths[skipped:], skipped + 1):
             try:
                 image = decoder.unpack(path.read_bytes())
             except InputError as error:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import logging
 import time
 from collections.abc import Generator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import av
@@ -30,6 +31,18 @@ STREAM_OPTIONS = {
 }
 
 
+class Entry(NamedTuple):
+    """A key frame from which to decode: the packets and the frames before it, and its time."""
+
+    packets: int = 0
+    frames: int = 0
+    pts: int | None = None
+    origin: float | None = None  # The time of the video's first frame.
+
+
+BEGINNING = Entry()
+
+
 def is_url(source: str) -> bool:
     return "://" in source
 
@@ -47,17 +60,18 @@ def public_name(source: str) -> str:
         return f"{scheme}://..."
 
 
-def open_video(path: Path, rate: float = 0.0) -> Footage:
-    """`rate` replaces the video's own times."""
+def open_video(path: Path, rate: float = 0.0, start: float = 0.0) -> Footage:
+    """`rate` replaces the video's own times. It begins at the last key frame up to `start`."""
     with _opened(f"file:{path.resolve()}", f"{path} is not a readable video") as container:
         stream = container.streams.video[0]
         own_rate, duration = _rate(stream), _duration(container)
         count = stream.frames or round((duration or 0) * own_rate)
+        entry = _entry_before(container, start) if start and not rate else BEGINNING
 
     def shots() -> Generator[RecordedFrame, None, None]:
-        number, seconds, is_damaged = 0, 0.0, False
+        number, seconds, is_damaged = entry.frames, 0.0, False
         with _opened(f"file:{path.resolve()}", f"{path} is not a readable video") as container:
-            for found in _frames(container):
+            for found in _frames(container, entry):
                 if found is None:
                     is_damaged = True
                     continue
@@ -89,7 +103,8 @@ def open_stream(url: str) -> Footage:
     def shots() -> Generator[RecordedFrame, None, None]:
         numbers, heard, stamp, number = itertools.count(1), time.monotonic(), 0, 0
         while True:
-            began, seconds = max(time.time_ns(), stamp + round(NANOSECONDS / rate)), 0.0
+            now = NANOSECONDS if duration else time.time_ns()
+            began, seconds = max(now, stamp + round(NANOSECONDS / rate)), 0.0
             try:
                 with _opened(url, problem) as container:
                     for image, seconds in filter(None, _frames(container)):
@@ -111,7 +126,9 @@ def open_stream(url: str) -> Footage:
                 raise InputError(f"{name} has given no frame for {PATIENCE:.0f} s")
             time.sleep(RETRY_SECONDS)
 
-    footage = Footage(shots, rate, round(duration * rate) if duration else None, has_clock=True)
+    footage = Footage(
+        shots, rate, round(duration * rate) if duration else None, has_clock=not duration
+    )
     return footage
 
 
@@ -151,10 +168,38 @@ def _duration(container: Any) -> float | None:
     )
 
 
-def _frames(container: Any) -> Generator[tuple[np.ndarray, float] | None, None, None]:
+def _entry_before(container: Any, seconds: float) -> Entry:
+    """Counts packets without decoding them, so that frames keep their numbers."""
+    stream, entry = container.streams.video[0], BEGINNING
+    shown, first = 0, None
+    with contextlib.suppress(av.FFmpegError):
+        for index, packet in enumerate(container.demux(stream)):
+            if not packet.size or packet.is_discard:
+                continue
+            # A decoder drops what comes before the first key frame, and so spoils the count.
+            is_countable = packet.is_keyframe or first is not None
+            if packet.pts is None or not is_countable or container.format.name == "avi":
+                return entry
+            if packet.pts < (first := packet.pts if first is None else first):
+                return BEGINNING
+            if packet.is_keyframe:
+                if (packet.pts - first) * stream.time_base > seconds:
+                    break
+                entry = Entry(index, shown, packet.pts, float(first * stream.time_base))
+            elif entry.pts is not None and packet.pts < entry.pts:
+                # It is stored after the key frame, and shown before it.
+                entry = entry._replace(frames=entry.frames + 1)
+            shown += 1
+    return entry if entry.frames else BEGINNING
+
+
+def _frames(
+    container: Any, entry: Entry = BEGINNING
+) -> Generator[tuple[np.ndarray, float] | None, None, None]:
     """Each picture with its seconds from the first, and None where data was damaged."""
-    stream, start, seconds = container.streams.video[0], None, None
-    period, packets = 1 / _rate(stream), container.demux(stream)
+    stream, start, seconds = container.streams.video[0], entry.origin, None
+    period = 1 / _rate(stream)
+    packets = itertools.islice(container.demux(stream), entry.packets, None)
     while True:
         try:
             packet = next(packets)
@@ -163,6 +208,8 @@ def _frames(container: Any) -> Generator[tuple[np.ndarray, float] | None, None, 
         except av.FFmpegError:
             yield None
             return
+        if None not in (entry.pts, packet.pts) and packet.pts < entry.pts and seconds is None:
+            continue
         try:
             frames = [None] if packet.is_corrupt else packet.decode()
         except av.FFmpegError:

@@ -33,7 +33,7 @@ def test_run_writes_mot_tracks_and_a_video(tmp_path):
     assert len(read_video(tmp_path / "out/overlay.mp4")) == 25
     *_, last = csv.DictReader((tmp_path / "out/tracks.csv").read_text().splitlines())
     assert [last[key] for key in ("time", "id", "state", "class", "position_x")] == [
-        "1.800000",
+        "0.800000",
         "1",
         "tracking",
         "moving",
@@ -124,7 +124,7 @@ def test_a_full_disk_or_a_cut_source_replaces_no_complete_result(tmp_path):
     before = {path: path.read_bytes() for path in out.iterdir()}
 
     def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (8_000, 8_000))
 
     done = movdet("run", clip, "--out", out, preexec_fn=limit)
     assert done.returncode == 2 and "cannot write overlay.mp4" in done.stderr
