@@ -109,13 +109,11 @@ def draw_zones(
     kinds = (settings.zone_shapes(), ZONE_COLOUR), (settings.line_shapes(), LINE_COLOUR)
     for shapes, colour in kinds:
         for shape in shapes:
-            points = shape.pixels((picture.shape[1] - 1, picture.shape[0] - 1)).round().astype(int)
+            points = shape.pixels((picture.shape[1] - 1, picture.shape[0] - 1)).astype(np.int32)
             ways, is_zone = counts.get(shape.name, {}), len(points) > 2
-            width = weight if ways.get(INSIDE) else max(weight // 2, 1)
-            # The dark rim shows it on bright ground too.
-            for ink, rim in (((30, 30, 30), 2), (colour, 0)):
-                outline = [points.astype(np.int32)]
-                cv2.polylines(picture, outline, is_zone, ink, width + rim, cv2.LINE_AA)
+            # A video has colour at half its resolution, so a thinner line would turn grey.
+            width = max(weight, 2) + bool(ways.get(INSIDE)) * weight
+            cv2.polylines(picture, [points], is_zone, colour, width, cv2.LINE_AA)
             # Movers stand above their feet, so the lowest corner is the least likely to hide one.
             x, y = max(points.tolist(), key=lambda point: point[::-1])
             names.append((shape.name, (x, y), colour))

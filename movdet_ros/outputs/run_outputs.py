@@ -5,11 +5,12 @@ from __future__ import annotations
 import itertools
 import tempfile
 import zlib
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from movdet_ros.core.errors import OutputError
 from movdet_ros.core.footage import Footage, RecordedFrame
 from movdet_ros.core.reports import PipelineResult
 from movdet_ros.core.settings import Settings
@@ -42,6 +43,15 @@ class Wanted(NamedTuple):
     masks: bool = False
 
 
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        where = f" ({error.filename2})" if error.filename2 else ""
+        raise OutputError(f"cannot write the results{where}: {error.strerror}") from None
+
+
 class RunOutputs:
     """Until `finish`, nothing in `out` changes; `close` removes whatever was not put in place."""
 
@@ -67,6 +77,7 @@ class RunOutputs:
                 result_bag(scratch / BAG, wanted.world_frame, wanted.bag_prediction)
             )
 
+    @_writing()
     def add(self, shot: RecordedFrame, result: PipelineResult, seconds: float) -> None:
         """`seconds` is the frame's place in the recording."""
         record, lines = self._record, mot_lines(shot.number, result.tracks)
@@ -93,6 +104,7 @@ class RunOutputs:
         lives, record = (mover.life for mover in self._movers), self._record
         return summary_text(lives, len(self._movers), record.frames, record.counts)
 
+    @_writing()
     def finish(
         self, settings: Mapping[str, Settings], is_stopped: Callable[[], bool]
     ) -> list[Path]:
@@ -121,6 +133,7 @@ class RunOutputs:
             outdated.unlink(missing_ok=True)
         return [(scratch / name).replace(goal) for name, goal in goals.items()]
 
+    @_writing()
     def close(self) -> None:
         with self._folder, closing(self._movers), closing(self._overlay):
             self._open.close()

@@ -124,9 +124,9 @@ def test_a_full_disk_or_a_cut_source_replaces_no_complete_result(tmp_path):
     before = {path: path.read_bytes() for path in out.iterdir()}
 
     def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (8_000, 8_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))
 
-    done = movdet("run", clip, "--out", out, preexec_fn=limit)
+    done = movdet("run", clip, "--out", out, "--overlay-crf", "5", preexec_fn=limit)
     assert done.returncode == 2 and "cannot write overlay.mp4" in done.stderr
     assert {path: path.read_bytes() for path in out.iterdir()} == before
     clip.write_bytes(clip.read_bytes()[: clip.stat().st_size * 7 // 10])

@@ -101,7 +101,12 @@ function showTimeInStory() {
   if (!marked) return;
   marked.plots.forEach(plot => plot.showTime());
   const latest = view.time <= marked.reported_until && marked.events[indexAt(marked.events, view.time)]?.[0];
+  if (latest === marked.story.latest) return;
+  marked.story.latest = latest;
   for (const [time, button] of marked.events) button.ariaCurrent = time === latest;
+  // The list follows the video, but does not move under the pointer.
+  const list = marked.story.querySelector(".events"), current = list.querySelector("[aria-current=true]");
+  if (current && !list.matches(":hover, :focus-within")) list.scrollTop = current.offsetTop - list.clientHeight / 2;
 }
 
 function matches(track, words) {
