@@ -15,12 +15,13 @@ from movdet_ros.core.reports import PipelineResult, TrackId, id_order
 from movdet_ros.core.state import Reason, TrackState
 from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.networks.embedding import embed
-from movdet_ros.tracking import chosen, holding
+from movdet_ros.tracking import chosen, holding, objects
 from movdet_ros.tracking.association import INSIDE, SAME_TARGET, are_covered, associate
-from movdet_ros.tracking.life_cycle import FOLLOWED, Evidence, Phase, next_phase
+from movdet_ros.tracking.evidence import evidence_of
+from movdet_ros.tracking.life_cycle import FOLLOWED, Phase, next_phase
 from movdet_ros.tracking.manager_settings import ManagerSettings
 from movdet_ros.tracking.measurement import FILTER_ERROR, Measurement, Source, measurements_of
-from movdet_ros.tracking.score import FLOOR, INTERVAL, ScoreModel, weight_of
+from movdet_ros.tracking.score import INTERVAL, ScoreModel, weight_of
 from movdet_ros.tracking.selection import reported_tracks
 from movdet_ros.tracking.spatial.locator import Locator
 from movdet_ros.tracking.spatial.target import Target
@@ -33,8 +34,6 @@ from movdet_ros.tracking.zones import ZoneCounter
 
 MOST_FOLLOWED = 400
 SLOW_SECONDS = 0.2  # Once the detector's last answer is older, the filters carry the tracks.
-SURE_TRAVEL = 0.06  # Box sizes that a track is credited with if our detector is sure of it.
-LEAST_IN_VIEW = 0.35
 
 
 class TrackManager:
@@ -49,7 +48,7 @@ class TrackManager:
         self._tracks: list[Track] = []
         self._timeline, self._locator = Timeline(), Locator()
         self._now: BufferedFrame | None = None
-        self._answered_at = -math.inf
+        self._answered_at = self._recognised_at = -math.inf
 
     def reset(self) -> None:
         """Also forgets that the user has chosen a target."""
@@ -110,15 +109,19 @@ class TrackManager:
         self._answered_at = seconds
         usable = [d for d in detections if d.score >= settings.min_score]
         found = measurements_of(usable, source, then.frame.size, model)
-        boxes = [each.box for each in found]
-        tracks = [track for track in self._tracks if seconds in track.motion.steps]
+        present = [track for track in self._tracks if seconds in track.motion.steps]
+        known = [track for track in present if track.is_recognised(seconds)]
+        weight = weight_of(interval)
+        found = objects.weigh_motion(known, found, frames, weight, model, settings.confirm_time)
+        boxes, tracks = [each.box for each in found], [t for t in present if t not in known]
         # The best come first. The faint ones are many, and their boxes too rough to be compared.
         views = embed(then.frame, [each.box for each in found if each.log_odds >= 0])
         pairs = associate(tracks, found, views, then)
         gains = [each.gain(interval, has_depth=then.has_depth) for each in found]
-        miss = model.miss * weight_of(interval)
+        miss = model.miss * weight
         odds = {track: gains[pairs[track]] if track in pairs else miss for track in tracks}
         movers = [t for t in pairs if t.phase in FOLLOWED and odds[t] >= 0]
+        movers += [track for track in known if track.detected_at == seconds]
         holding.hold([t for t in tracks if t.is_proven and odds[t] < 0], frames[-1], movers)
         hidden = [t for t in tracks if t.phase is not Phase.TENTATIVE and t not in pairs]
         inside = shares_inside([t.motion.steps[seconds].clear.box for t in hidden], boxes)
@@ -141,13 +144,27 @@ class TrackManager:
                 track.score = model.added(0, gains[col], settings.confirm_time)
         return True
 
+    def observe_objects(self, found: Sequence[Detection], seconds: float) -> bool:
+        """Applies a class detector's boxes to the frame of their time. False if that is gone."""
+        frames = self._timeline.since(seconds)
+        if not frames or seconds <= self._recognised_at:
+            return False
+        interval = seconds - self._recognised_at if math.isfinite(self._recognised_at) else 1.0
+        self._recognised_at = seconds
+        if not frames[0].is_corrupt:
+            measured = measurements_of(found, Source.OBJECT, frames[0].frame.size, self._model)
+            new = objects.recognise(self._tracks, measured, frames, interval)
+            self._tracks += new[: max(MOST_FOLLOWED - len(self._tracks), 0)]
+        return True
+
     def conclude(self) -> PipelineResult:
         """The last part of `step`. A `reset` in between leaves nothing to conclude."""
         if (now := self._now) is None:
             return PipelineResult([], [], [])
         for track in self._tracks:
             was_lost = track.phase is Phase.LOST
-            track.enter(*next_phase(track.phase, self._evidence(track, now), self.settings), now)
+            evidence = evidence_of(track, now, self._answered_at, self.settings, self._model)
+            track.enter(*next_phase(track.phase, evidence, self.settings), now)
             if track.chosen and was_lost and track.held:
                 # The track that it had as a stranger.
                 self._tracks = [
@@ -237,36 +254,6 @@ class TrackManager:
                 other.identity = other.visual = None
         if frames:
             chosen.begin(track, frames, build_tracker(self.settings))
-
-    def _evidence(self, track: Track, now: BufferedFrame) -> Evidence:
-        box, settings, visual = track.box, self.settings, track.visual
-        is_silent = now.seconds - self._answered_at > settings.buffer_time + now.elapsed
-        detected = track.detected_at == self._answered_at and not (is_silent or track.chosen)
-        if detected or track.held:
-            track.seen_at = now.seconds
-        threshold = self._model.threshold(settings.confirm_time)
-        # Without depth one box makes no track, unless the user asks for no wait at all.
-        is_own = track.last.source is Source.CANDIDATE
-        is_ranged = is_own and now.has_depth
-        # Before sky or water the camera's fit may lock on to the mover, and hide its travel.
-        is_sure = is_own and now.camera_moves and self._model.is_proven(track.score)
-        travel = track.travel + SURE_TRAVEL * (is_ranged or is_sure)
-        has_persisted = track.detected_at > track.born_at or is_ranged or not threshold
-        has_proved = track.score >= threshold and travel >= settings.confirm_travel
-        least_in_view = 0 if detected or (track.chosen and track.held) else LEAST_IN_VIEW
-        return Evidence(
-            confirmed=detected and has_persisted and has_proved,
-            refuted=not track.held and (track.score <= FLOOR or is_silent or track.chosen),
-            in_view=box.clipped(*now.frame.size).area > least_in_view * box.area,
-            chosen=track.chosen,
-            detected=detected,
-            held=track.held,
-            covered=track.covered,
-            deformed=bool(visual and visual.result.is_deformed),
-            response=visual.result.state if visual else TrackState.TRACKING,
-            seconds_undetected=max(self._answered_at - track.detected_at, 0),
-            seconds_unseen=now.seconds - track.seen_at,
-        )
 
     def _choose_reported(self, now: BufferedFrame) -> None:
         settings = self.settings

@@ -31,6 +31,7 @@ class ManagerSettings(ZoneSettings, TrackerSettings):
     confirm_travel: float = setting(
         0.06, "How far, in its own sizes, a target must travel first; 0 admits still ones.", 0, 10
     )
+    report_standing: bool = setting(False, "Also report the `objects` that have never moved.")
     hold_time: float = setting(10.0, "How long a target that has stopped is kept.", 0, 86400, "s")
     lost_time: float = setting(2.5, "How long a hidden target is searched for.", 0, 600, "s")
     chosen_lost_time: float = setting(

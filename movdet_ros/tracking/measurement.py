@@ -22,6 +22,7 @@ RANGED_ODDS, DEPTH_WEIGHT = 0.5, 3.0
 class Source(Enum):
     CANDIDATE = "our detector"
     EXTERNAL = "another detector"
+    OBJECT = "a class detector"
     FILTER = "the correlation filter"
     USER = "the user"
 

@@ -39,7 +39,7 @@ class MotionHistory:
     def __init__(self, frames: Sequence[BufferedFrame], first: Measurement) -> None:
         start = Estimate.at(first.box, first.error).with_velocity(first.detection.velocity)
         self.steps = {frames[0].seconds: Step(start, start)}
-        self._measurements: dict[float, Measurement] = {}
+        self._measurements: dict[float, list[Measurement]] = {}
         self._replay(frames)
 
     def predict(self, to: BufferedFrame, keep_from: float) -> None:
@@ -52,7 +52,7 @@ class MotionHistory:
     def correct(self, frames: Sequence[BufferedFrame], measurement: Measurement) -> None:
         seconds, size = frames[0].seconds, frames[0].frame.size
         self.steps[seconds] = self.steps[seconds].corrected(measurement, size)
-        self._measurements[seconds] = measurement
+        self._measurements.setdefault(seconds, []).append(measurement)
         self._replay(frames)
 
     def replace(self, frames: Sequence[BufferedFrame], estimate: Estimate) -> None:
@@ -63,6 +63,6 @@ class MotionHistory:
         self.now = self.steps[frames[0].seconds]
         for frame in frames[1:]:
             self.now = self.now.predicted(frame)
-            if measurement := self._measurements.get(frame.seconds):
+            for measurement in self._measurements.get(frame.seconds, ()):
                 self.now = self.now.corrected(measurement, frame.frame.size)
             self.steps[frame.seconds] = self.now

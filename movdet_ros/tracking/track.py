@@ -17,6 +17,7 @@ from movdet_ros.tracking.appearance import Appearance
 from movdet_ros.tracking.life_cycle import Phase
 from movdet_ros.tracking.measurement import Measurement, Source
 from movdet_ros.tracking.motion_history import MotionHistory
+from movdet_ros.tracking.recognition import CONFIDENCE, Recognition
 from movdet_ros.tracking.timeline import BufferedFrame
 from movdet_ros.tracking.visual_tracker import VisualTracker
 
@@ -44,6 +45,7 @@ class Track:
         self.id: TrackId | None = None
         self.visual: VisualTracker | None = None
         self.identity: float | None = None
+        self.recognition: Recognition | None = None
         self.phase, self.reason, self.serial = Phase.TENTATIVE, Reason.DETECTED, next(_SERIALS)
         self.motion, self.appearance = MotionHistory(frames, first), Appearance(view)
         self.score, self.last, self.covered, self._origin = 0.0, first, False, first.box
@@ -65,11 +67,22 @@ class Track:
         return self.motion.now.estimate.box
 
     @property
+    def class_id(self) -> str:
+        return self.recognition.class_id if self.recognition else self.last.detection.class_id
+
+    @property
     def travel(self) -> float:
         """How far its detections have come or grown, in box sizes and without the camera."""
         box, origin = self.last.box, self._origin
         shift = math.dist(box.centre, origin.centre) / box.side
         return max(shift, abs(math.log(box.side / origin.side)))
+
+    def box_at(self, seconds: float) -> Box:
+        return self.motion.steps[seconds].estimate.box
+
+    def is_recognised(self, seconds: float) -> bool:
+        """Whether a class detector's boxes lead it."""
+        return bool(self.recognition and seconds < self.recognition.valid_until) and not self.chosen
 
     def predict(self, now: BufferedFrame, keep_from: float) -> None:
         self.motion.predict(now, keep_from)
@@ -84,7 +97,8 @@ class Track:
         is_shared: bool,
     ) -> None:
         then = frames[0]
-        if found.log_odds >= 0:  # A fainter box guides the estimate, but is no sighting.
+        # A fainter box guides the estimate, but shows no motion. Nor does a class detector's.
+        if found.log_odds >= 0 and found.source is not Source.OBJECT:
             self.last, self.detected_at = found, then.seconds
         if self.chosen:
             return
@@ -116,7 +130,12 @@ class Track:
         shift = 0 if now.camera is None else math.dist(carried(box, now.camera).centre, box.centre)
         least_speed = STANDING_SPEED * box.side + PARALLAX * shift / (now.elapsed or 1)
         was_seen_moving = now.seconds - self.detected_at < STANDING_SECONDS
+        moving = (was_seen_moving and last.source is Source.CANDIDATE) or math.hypot(
+            *velocity
+        ) > least_speed
         belief = float(expit(self.score if self.identity is None else self.identity))
+        if (known := self.recognition) and self.is_recognised(now.seconds):
+            moving, belief = known.moves, max(belief, CONFIDENCE * known.is_settled)
         halvings = (now.seconds - self.seen_at) / HALF_LIFE + (self.phase is Phase.LOST)
         return TrackReport(
             self.id,
@@ -126,10 +145,9 @@ class Track:
             last.detection.score,
             result.deformation if result else None,
             self.reason,
-            last.detection.class_id,
+            self.class_id,
             velocity,
             self.visual.tracker.thresholds if self.visual else None,
-            moving=(was_seen_moving and last.source is Source.CANDIDATE)
-            or math.hypot(*velocity) > least_speed,
+            moving=moving,
             confidence=belief * 0.5**halvings,
         )
