@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from cv_bridge import CvBridge
 from diagnostic_msgs.msg import DiagnosticArray
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import Image, LaserScan, PointCloud2
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, Detection2DArray
 
@@ -36,6 +36,7 @@ def _make(kind: str, /, **fields: Any) -> Any:
 
 MESSAGES = Messages(_make)
 _BRIDGE = CvBridge()
+SWEEP_TYPES = {"scan": LaserScan, "points": PointCloud2}
 IGNORED = "ignored"  # The id of a candidates' entry that is one of the detector's ignore_regions.
 
 

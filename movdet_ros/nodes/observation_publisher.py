@@ -9,16 +9,21 @@ import cv2
 import numpy as np
 from geometry_msgs.msg import Transform, TransformStamped
 from rclpy.node import Node
+from rclpy.time import Time
 from scipy.spatial.transform import Rotation
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, LaserScan
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
 from movdet_ros.core.camera import Camera
 from movdet_ros.core.footage import Footage, RecordedFrame
-from movdet_ros.nodes.conversions import MESSAGES, image_message
+from movdet_ros.core.points import Points
+from movdet_ros.core.stamps import NANOSECONDS, stamp_of
+from movdet_ros.nodes.conversions import MESSAGES, SWEEP_TYPES, image_message
 from movdet_ros.nodes.subscriptions import DEPTH
 from movdet_ros.parameters.node_settings import PlayerSettings
+
+XYZ = np.dtype([(name, "<f4") for name in "xyz"])
 
 
 class ObservationPublisher:
@@ -30,6 +35,9 @@ class ObservationPublisher:
         self.images = node.create_publisher(kind, topic, DEPTH)
         topics = {"camera_info": CameraInfo}
         topics |= {"depth": Image, "/tf": TFMessage} if footage.has_depth else {}
+        if footage.sweeps:
+            topics |= {footage.sweeps: SWEEP_TYPES[footage.sweeps], "/tf": TFMessage}
+        self._swept_at = -1
         self._others = {
             name: node.create_publisher(kind, name, DEPTH) for name, kind in topics.items()
         }
@@ -46,6 +54,8 @@ class ObservationPublisher:
             self._others["/tf"].publish(_tf(shot.pose, header, self._settings.world_frame))
         if shot.depth is not None:
             self._others["depth"].publish(image_message(shot.depth, header, "32FC1"))
+        if shot.points and self._is_new(shot.points, header):
+            self._publish_sweep(shot.points, header)
         if self._settings.compressed:
             data = array.array("B", cv2.imencode(".jpg", shot.image)[1].tobytes())
             self.images.publish(
@@ -53,6 +63,32 @@ class ObservationPublisher:
             )
         else:
             self.images.publish(image_message(shot.image, header))
+
+    def _is_new(self, points: Points, header: Header) -> bool:
+        """One sweep may go with several frames."""
+        before, self._swept_at = self._swept_at, stamp_of(header) - round(points.age * NANOSECONDS)
+        return abs(self._swept_at - before) > NANOSECONDS // 1000
+
+    def _publish_sweep(self, points: Points, image: Header) -> None:
+        stamp, scan = Time(nanoseconds=max(self._swept_at, 0)).to_msg(), points.scan
+        if scan is None:
+            header = Header(stamp=stamp, frame_id=image.frame_id)
+            cloud = np.ascontiguousarray(points.returns).view(XYZ).ravel()
+            self._others["points"].publish(MESSAGES.cloud(header, cloud))
+            return
+        header = Header(stamp=stamp, frame_id=f"{image.frame_id}_scanner")
+        self._others["/tf"].publish(_tf(scan.mount, header, image.frame_id))
+        self._others["scan"].publish(
+            LaserScan(
+                header=header,
+                angle_min=float(scan.angle_min),
+                angle_max=float(scan.angle_min + scan.angle_increment * (len(scan.ranges) - 1)),
+                angle_increment=float(scan.angle_increment),
+                range_min=float(scan.range_min),
+                range_max=float(scan.range_max),
+                ranges=array.array("f", scan.ranges.tobytes()),
+            )
+        )
 
 
 def _info(camera: Camera, shape: tuple[int, ...], header: Header) -> CameraInfo:

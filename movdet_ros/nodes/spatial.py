@@ -14,6 +14,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, LaserScan, Point
 from tf2_msgs.msg import TFMessage
 
 from movdet_ros.core.errors import InputError
+from movdet_ros.nodes.conversions import SWEEP_TYPES
 from movdet_ros.nodes.images import ImageMessage
 from movdet_ros.nodes.subscriptions import MatchedSubscription, publishers_of
 from movdet_ros.sources.sensor_inputs import Readings, SensorInputs, SensorSettings
@@ -99,32 +100,25 @@ class SpatialFeed:
 
     def _follow_sweeps(self) -> None:
         """The one that the user has named, or else whichever has a publisher."""
-        kinds = {"scan": LaserScan, "points": PointCloud2}
-        names = [name for name in kinds if name in self._named] or list(kinds)
-        offered = (n for n in names if publishers_of(self._node, kinds[n], self._topics[n]))
+        names = [name for name in SWEEP_TYPES if name in self._named] or list(SWEEP_TYPES)
+        offered = (n for n in names if publishers_of(self._node, SWEEP_TYPES[n], self._topics[n]))
         self._sweep_name = next(offered, names[0])
-        self._sweep.follow(kinds[self._sweep_name], self._topics[self._sweep_name])
+        self._sweep.follow(SWEEP_TYPES[self._sweep_name], self._topics[self._sweep_name])
 
     def absence(self, *, sweeps: bool) -> str:
-        """Names a topic that the user gave, or that has a publisher, and that brings nothing."""
+        """Names an input that brings nothing, if the user named it or a range sensor offers it."""
         inputs = self._inputs
-        topics = [("depth", self._depth, inputs.depths)]
-        if sweeps and not self._depth.has_publisher:
-            topics.append((self._sweep_name, self._sweep, inputs.sweeps))
-        for name, source, heard in [("camera_info", self._info, inputs.info), *topics]:
-            if (
-                name in self._named
-                and not source.has_publisher
-                and (name != "camera_info" or not heard)
-            ):
-                return f"no publisher of {name} on {self._topics[name]}"
-            if (
-                source.has_publisher
-                and not heard
-                and (name in self._named or name != "camera_info")
-            ):
-                return f"{name} has a publisher, but none has arrived"
-        return ""
+        if "camera_info" in self._named and inputs.info is None:
+            return self._absence("camera_info", self._info, has_come=False)
+        depth = self._absence("depth", self._depth, has_come=bool(inputs.depths))
+        if depth or self._depth.has_publisher or not sweeps:
+            return depth
+        return self._absence(self._sweep_name, self._sweep, has_come=bool(inputs.sweeps))
+
+    def _absence(self, name: str, source: MatchedSubscription, *, has_come: bool) -> str:
+        if source.has_publisher:
+            return "" if has_come else f"{name} has a publisher, but none has arrived"
+        return f"no publisher of {name} on {self._topics[name]}" if name in self._named else ""
 
     def leave(self, user: Node) -> None:
         self._users.pop(user, None)
@@ -170,7 +164,7 @@ class SpatialFeed:
 
     def _on_sweep(self, message: LaserScan | PointCloud2) -> None:
         with self._arrival:
-            self._inputs.sweeps.append(message)
+            self._inputs.add_sweep(message)
 
     def _on_tf(self, is_static: bool, message: TFMessage) -> None:
         with self._arrival:

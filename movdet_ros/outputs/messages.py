@@ -13,7 +13,7 @@ from movdet_ros.core.boxes import Detection
 from movdet_ros.core.reports import PipelineResult, Place, TrackReport
 from movdet_ros.core.state import TrackState
 from movdet_ros.core.zones import Counts, count_values
-from movdet_ros.outputs.obstacles import POINT, axes_of, obstacle_points
+from movdet_ros.outputs.obstacles import axes_of, obstacle_points
 
 OK, WARN, ERROR, STALE = range(4)
 UNKNOWN_VARIANCE = 1e6
@@ -59,7 +59,10 @@ class Messages:
         return self._make("vision_msgs/Detection3DArray", header=header, detections=items)
 
     def obstacles(self, header: Any, result: PipelineResult, seconds: float) -> Any:
-        points = obstacle_points(result, seconds)
+        return self.cloud(header, obstacle_points(result, seconds))
+
+    def cloud(self, header: Any, points: np.ndarray) -> Any:
+        """From records whose fields have four bytes each."""
         fields = [
             self._make(
                 "sensor_msgs/PointField",
@@ -68,7 +71,7 @@ class Messages:
                 datatype=UINT32 if name == "id" else FLOAT32,
                 count=1,
             )
-            for index, name in enumerate(POINT.names or ())
+            for index, name in enumerate(points.dtype.names or ())
         ]
         return self._make(
             "sensor_msgs/PointCloud2",
@@ -77,7 +80,7 @@ class Messages:
             width=len(points),
             fields=fields,
             is_bigendian=False,
-            point_step=POINT.itemsize,
+            point_step=points.itemsize,
             row_step=points.nbytes,
             data=points.view(np.uint8),
             is_dense=True,

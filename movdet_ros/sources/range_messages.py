@@ -20,6 +20,10 @@ def name_of(message: Any) -> str:
     return "scan" if hasattr(message, "ranges") else "points"
 
 
+def bytes_of(message: Any) -> int:
+    return 4 * len(message.ranges) if name_of(message) == "scan" else len(message.data)
+
+
 def decode_points(message: Any, mount: np.ndarray) -> Points:
     """`mount` leads from its frame to the optical frame. `age` counts back from its stamp."""
     return _scan(message, mount) if name_of(message) == "scan" else _cloud(message).moved(mount)

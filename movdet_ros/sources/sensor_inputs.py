@@ -17,10 +17,10 @@ from movdet_ros.core.points import Points
 from movdet_ros.core.settings import Settings, setting
 from movdet_ros.core.stamps import NANOSECONDS, stamp_of
 from movdet_ros.sources.decoding import decode_depth
-from movdet_ros.sources.range_messages import decode_points, name_of
+from movdet_ros.sources.range_messages import bytes_of, decode_points, name_of
 from movdet_ros.sources.transform_tree import Transforms
 
-KEPT_DEPTHS, KEPT_SWEEPS = 30, 12
+KEPT_DEPTHS, KEPT_SWEEPS, KEPT_BYTES = 30, 128, 64 << 20
 LONGEST_PERIOD = NANOSECONDS // 10  # Of depth or a scan, as far as an image waits for the next.
 OLDEST_SWEEP, LATEST_POSE = 0.5, 1.0  # Seconds from the image.
 ROBOT_FRAMES = "base_link", "base_footprint"
@@ -61,6 +61,12 @@ class SensorInputs:
         self.transforms = Transforms()
         self._body_frames: dict[str, bool] = {}
         self._decoded: tuple[Any, Points] | None = None
+
+    def add_sweep(self, message: Any) -> None:
+        kept = KEPT_BYTES // max(bytes_of(message), 1)
+        while len(self.sweeps) > kept:
+            self.sweeps.popleft()
+        self.sweeps.append(message)
 
     def has_depth(self, header: Any) -> bool:
         """Whether waiting longer would bring this image no nearer depth."""
