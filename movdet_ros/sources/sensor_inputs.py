@@ -44,9 +44,6 @@ class Readings:
     points: Points | None = None
     late_pose: LatePose | None = None
 
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.depth, self.camera, self.pose, self.problem))
-
 
 class SensorInputs:
     """Takes messages of rclpy or of a bag reader. Not thread-safe.
