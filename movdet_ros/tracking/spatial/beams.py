@@ -62,11 +62,11 @@ class BeamRanger:
         across, _, depths = self._sample()
         weights = np.concatenate([1 / depths, np.full(len(self._open), 1 / FARTHEST)])
         columns = self._columns(np.concatenate([across, self._open]), COLUMNS)
-        counts = np.bincount(columns, minlength=COLUMNS)
-        return (np.bincount(columns, weights, COLUMNS) / np.maximum(counts, 1)).astype("f4")[None]
+        return _means(columns, weights, COLUMNS)
 
     def readings(self) -> np.ndarray:
-        return self._depths[None, :: self._step]
+        columns = self._columns(self._across[:: self._step], 2 * COLUMNS)
+        return _means(columns, self._depths[:: self._step], 2 * COLUMNS)
 
     def measure(self, box: Box, expected: float | None, *, is_clear: bool) -> Range | Gap:
         left, top, right, bottom = self._bounds(box)
@@ -154,6 +154,12 @@ class BeamRanger:
         kept = kept[abs(y[kept]) < FARTHEST]
         depths = z[kept]
         return across[kept], y[kept] / depths, depths
+
+
+def _means(columns: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+    """One row, with 0 in the columns that have no value."""
+    sums, counts = np.bincount(columns, values, count), np.bincount(columns, minlength=count)
+    return np.asarray(sums / np.maximum(counts, 1), np.float32)[None]
 
 
 def _is_cloud(y: np.ndarray, depths: np.ndarray) -> bool:

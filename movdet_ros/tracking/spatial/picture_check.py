@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import zlib
 from collections import deque
@@ -26,9 +27,10 @@ DETAIL_SHARE, DETAIL_LEVELS = 0.03, 3
 BLACK, WHITE = 20, 245
 MOST_IGNORED, MOST_CLIPPED, LEAST_DETAIL = 0.5, 0.7, 0.12  # Shares of the view.
 PLAIN_WALL = 2.0  # Metres. A surface this near may fill the view without showing any detail.
-LEAST_CORRELATION = 0.45  # Of the detail of two key frames. The flow finds some even in noise.
+LEAST_CORRELATION = 0.28  # Of the detail of two key frames. The flow finds some even in noise.
 # The mean second difference of the change between two frames, from which it is a sensor's noise.
-NOISE_LEVELS, SEGMENT = 1.5, 16
+NOISE_LEVELS = 1.2
+NOISE_WINDOW, SEGMENT = 480, 16  # Pixels.
 LEAST_SPEED, LEAST_TURN_RATE = 0.05, 0.03  # Metres and radians a second.
 SAME_LEVELS = 5  # By which a cell may change while its column counts as unchanged.
 # A surface has appeared if it is this many times nearer, within so many metres and cells.
@@ -37,7 +39,7 @@ NEARER, APPEARED_WITHIN, APPEARED_CELLS = 1.3, 6.0, (4, 3)
 
 class PictureCheck:
     def __init__(self) -> None:
-        self._quality, self._found = Lasting(), ""
+        self._quality, self._found, self._has_begun = Lasting(), "", False
         self._freeze, self._unseen = FreezeCheck(), UnseenCheck()
 
     def fault(self, motion: EgoMotion, nearness: np.ndarray | None, ignored: Sequence[Box]) -> str:
@@ -46,7 +48,10 @@ class PictureCheck:
         if nearness is not None:
             self._unseen.add(seen, nearness)
         if motion.is_key or motion.is_corrupt:
+            is_cut = self._has_begun and not motion.step
             self._found = _quality_fault(motion, self._unseen.nearness, ignored)
+            self._found = self._found or "images do not follow from one another" * is_cut
+        self._has_begun = True
         frozen = self._freeze.fault(motion)
         return self._quality.fault(self._found, seen.seconds) or frozen or self._unseen.fault
 
@@ -85,8 +90,6 @@ def _quality_fault(motion: EgoMotion, nearness: np.ndarray, ignored: Sequence[Bo
         if (has_detail | is_wall).mean() < 0.5:
             return "images are blank or blurred: is the lens covered?"
         return ""
-    if motion.is_corrupt:
-        return "images do not follow from one another"
     if motion.step:
         earlier = warp(motion.step.earlier.half_grey, motion.step.flow.vectors, motion.now.size)
         if _correlation(detail, _fine_detail(earlier)) < LEAST_CORRELATION:
@@ -139,16 +142,25 @@ class FreezeCheck:
             self._moves = (self._moves + 1) * bool(moves)
 
     def _had_noise(self) -> bool:
-        """Noise roughens the change between frames even in the smoothest parts. Motion does not."""
         pictures = list(self._pictures)
         self._pictures.clear()
-        if len(pictures) < 3:
-            return False
-        rows = np.array([each[:: max(len(each) // 32, 1), :, 1] for each in pictures], np.float32)
-        rows = rows[..., : rows.shape[2] // SEGMENT * SEGMENT].reshape(3, -1, SEGMENT)
-        rows = rows[:, (rows.min(axis=(0, 2)) > 0) & (rows.max(axis=(0, 2)) < 255)]
-        roughness = abs(np.diff(np.diff(rows, axis=0), 2)).mean(axis=2)
-        return all(quantile(each, 0.1) > NOISE_LEVELS for each in roughness)
+        return len(pictures) == 3 and all(
+            _noise_between(*pair) > NOISE_LEVELS for pair in itertools.pairwise(pictures)
+        )
+
+
+def _noise_between(earlier: np.ndarray, later: np.ndarray) -> float:
+    """How rough their difference is in its smoothest parts, with or without the flow taken out."""
+    top, left = (max(side - NOISE_WINDOW, 0) // 2 for side in later.shape[:2])
+    window = np.s_[top : top + NOISE_WINDOW, left : left + NOISE_WINDOW, 1]
+    first, second = earlier[window].copy(), later[window].copy()
+    if min(first.shape) < 4 * SEGMENT:
+        return 0.0
+    flow = cv2.DISOpticalFlow.create().calc(second, first, None)  # type: ignore[call-overload]
+    views = np.array([second, first, warp(first, flow, first.shape[::-1])], np.float32)
+    rows = views[:, ::4, : views.shape[2] // SEGMENT * SEGMENT].reshape(3, -1, SEGMENT)
+    rows = rows[:, (rows.min(axis=(0, 2)) > 0) & (rows.max(axis=(0, 2)) < 255)]
+    return quantile(abs(np.diff(rows[1:] - rows[0], 2)).mean(axis=2).min(axis=0), 0.1)
 
 
 class UnseenCheck:

@@ -35,7 +35,7 @@ class SightCheck:
         self._repeats: deque[float] = deque(maxlen=64)
         self._began_at: float | None = None
         self._measured_at = self._heard_at = self._fault_at = -math.inf
-        self._cause = STARTING.cause
+        self._cause = self._found = STARTING.cause
 
     def judged(
         self,
@@ -54,8 +54,13 @@ class SightCheck:
         picture = self._picture.fault(
             motion, ranger.nearness() if ranger and is_due else None, ignored()
         )
-        if fault := picture or result.sight.cause or self._detector_fault(seconds):
-            self._cause, self._fault_at = fault, seconds
+        fault = result.sight.cause or picture or self._detector_fault(seconds)
+        if fault:
+            # The one frame in which a fault ends often has another.
+            if fault == self._found or not self._found or self._cause == STARTING.cause:
+                self._cause = fault
+            self._fault_at = seconds
+        self._found = fault
         is_clear = not fault and seconds - self._fault_at >= self._recovery()
         return replace(result, sight=Sight("" if is_clear else self._cause, result.sight.is_ranged))
 
