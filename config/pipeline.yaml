@@ -106,6 +106,8 @@
     confirm_time: 0.075
     # How far, in its own sizes, a target must travel first; 0 admits still ones. (0 to 10)
     confirm_travel: 0.06
+    # Also report the `objects` that have never moved.
+    report_standing: false
     # How long a target that has stopped is kept. (0 to 86400 s)
     hold_time: 10.0
     # How long a hidden target is searched for. (0 to 600 s)
@@ -291,7 +293,7 @@
     frame_rate: 0.0
     # Configure and activate at start, without a lifecycle manager.
     autostart: true
-    # A video, a URL, an image folder, a bag, a camera's number, or scene.
+    # A video, a URL, an image folder, a bag, a camera's number, scene or scene-scan.
     source: "scene"
     # Times real time; 0 plays as fast as the nodes answer. (0 to 100)
     speed: 1.0

@@ -35,7 +35,7 @@ ARGUMENTS = {
     "namespace": ("", "One per camera."),
     "device": ("", "auto, cpu, cuda or cuda:N."),
     "use_sim_time": ("", "true follows /clock, which the player then publishes."),
-    "source": ("", "Play this video, URL, image folder, bag or camera, or the built-in 'scene'."),
+    "source": ("", "Play this video, URL, image folder, bag or camera, or scene or scene-scan."),
     "loop": ("", "true plays the source again and again."),
     "rviz": ("false", "Start rviz2."),
     "fixed_frame": ("odom", "rviz2's. Without tf to it, the camera is drawn at its origin."),
@@ -77,10 +77,9 @@ def _actions(context: LaunchContext) -> list[Node]:
         overrides["transport"] = "compressed" if is_true("compressed") else "raw"
     if is_true("rviz"):
         overrides["marker_frame"] = given["fixed_frame"]
-    beside_image = "".join(image.rpartition("/")[:2]) + "camera_info"
     topics = {
         "image": image,
-        "camera_info": given["camera_info"] or beside_image,
+        "camera_info": given["camera_info"],
         "/tf": given["tf"],
         "/tf_static": given["tf"] and f"{given['tf']}_static",
         **{name: given[name] for name in TOPICS},

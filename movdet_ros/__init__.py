@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from movdet_ros.api import create_detector, create_tracker
     from movdet_ros.core.boxes import Box, Detection
+    from movdet_ros.core.camera import Camera
     from movdet_ros.core.errors import MovdetError
     from movdet_ros.core.state import TrackState
     from movdet_ros.pipeline import Pipeline
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Box",
+    "Camera",
     "Detection",
     "MovdetError",
     "Pipeline",
@@ -24,6 +26,7 @@ __all__ = [
 ]
 _HOMES = {
     "Box": "core.boxes",
+    "Camera": "core.camera",
     "Detection": "core.boxes",
     "MovdetError": "core.errors",
     "Pipeline": "pipeline",

@@ -19,7 +19,7 @@ from movdet_ros import __version__
 from movdet_ros.core.errors import MovdetError
 
 USER_ERROR, INTERRUPTED = 2, 130
-SOURCE_HELP = "a video, an RTSP or HTTP URL, an image folder, a bag, a camera's number, or 'scene'"
+SOURCE_HELP = "a video, an RTSP or HTTP URL, a folder, a bag, a camera's number, scene, scene-scan"
 EVAL_EXTRA = ("matplotlib", "motmetrics")
 PIPELINE_NODES = ("detector", "tracker", "overlay")
 

@@ -57,9 +57,10 @@ class ResultBag:
         self._write("/detections", shot, messages.detections(header, result.detections))
         self._write("/tracks", shot, messages.tracks(header, tracks))
         self._write("/track_status", shot, messages.track_statuses("tracker", header, tracks))
-        if result.has_depth:
-            spatial = messages.spatial_header(header, result, self._world_frame)
+        spatial = messages.spatial_header(header, result, self._world_frame)
+        if result.sight.is_ranged:
             self._write("/tracks_3d", shot, messages.tracks_3d(spatial, result))
+        if result.sight.is_clear:
             self._write(
                 "/obstacles", shot, messages.obstacles(spatial, result, self._prediction_time)
             )

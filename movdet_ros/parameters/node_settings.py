@@ -73,7 +73,7 @@ class OverlaySettings(ImageNodeSettings):
 @dataclass(frozen=True)
 class PlayerSettings(NodeSettings, SourceSettings):
     source: str = setting(
-        "scene", "A video, a URL, an image folder, a bag, a camera's number, or scene."
+        "scene", "A video, a URL, an image folder, a bag, a camera's number, scene or scene-scan."
     )
     speed: float = setting(1.0, "Times real time; 0 plays as fast as the nodes answer.", 0, 100)
     loop: bool = setting(False, "Start again at the end.")

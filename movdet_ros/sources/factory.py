@@ -18,7 +18,7 @@ from movdet_ros.sources.decoding import ImageDecoder
 from movdet_ros.sources.settings import SourceSettings
 from movdet_ros.sources.video import is_url, open_stream, open_video
 
-SCENE = "scene"
+SCENE, SCANNED_SCENE = "scene", "scene-scan"
 DEFAULTS = SourceSettings()
 BAG_SUFFIXES = {".mcap", ".db3", ".bag", ".zstd", ".active"}
 BAG_FILE = re.compile(r"\.(mcap|db3|bag)(\.zstd|\.active)?$", re.IGNORECASE)
@@ -32,10 +32,10 @@ VIDEO_SUFFIXES = {
 def open_source(source: str, settings: SourceSettings = DEFAULTS, start: float = 0.0) -> Footage:
     """Frames before `start` seconds may be left out, where that saves time."""
     # Each kind of source needs libraries that the others need not wait for.
-    if source == SCENE:
+    if source in (SCENE, SCANNED_SCENE):
         from movdet_ros.simulation.scene import Scene
 
-        return Scene().footage()
+        return Scene(has_scanner=source == SCANNED_SCENE).footage()
     if is_url(source):
         return open_stream(source)
     path = Path(source).expanduser()
