@@ -139,6 +139,8 @@
     latency_limit: 0.25
     # How long a frame may wait for its detections. (0 to 30 s)
     detection_wait: 0.1
+    # The side of a square that `objects` are in, with the image centred; 0: none. (0 to 8192 px)
+    objects_letterbox: 0
     # How far ahead obstacles sweeps each mover. (0 to 10 s)
     prediction_time: 1.0
     # A frame in which to draw the camera's markers upright while tf does not link the two.

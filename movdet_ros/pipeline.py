@@ -10,16 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from movdet_ros.core.boxes import Detection
+from movdet_ros.core.boxes import Detection, checked_objects
 from movdet_ros.core.camera import Camera
 from movdet_ros.core.clock import StreamClock
-from movdet_ros.core.errors import InputError
+from movdet_ros.core.errors import InputError, SettingsError
 from movdet_ros.core.frame import Frame, as_bgr
 from movdet_ros.core.observation import Observation, checked_camera, checked_depth, checked_pose
 from movdet_ros.core.points import Points, checked_points
 from movdet_ros.core.reports import PipelineResult, TrackId
 from movdet_ros.detection.factory import build_detector
 from movdet_ros.detection.settings import DetectorSettings
+from movdet_ros.motion.settings import MotionSettings
 from movdet_ros.tracking.manager import TrackManager
 from movdet_ros.tracking.manager_settings import ManagerSettings
 from movdet_ros.tracking.spatial.sight_check import Answer, SightCheck
@@ -36,7 +37,8 @@ class Pipeline:
         if not isinstance(detector, DetectorSettings):
             detector = DetectorSettings().changed(detector or {})
         if not isinstance(tracker, ManagerSettings):
-            tracker = ManagerSettings().changed(tracker or {})
+            detector, own = _with_motion_settings(detector, tracker or {})
+            tracker = ManagerSettings().changed(own)
         self.detector = build_detector(detector)
         self._manager = TrackManager(tracker)
         self._clock, self._sight = StreamClock(), SightCheck()
@@ -53,6 +55,7 @@ class Pipeline:
         pose: np.ndarray | None = None,
         *,
         points: Points | np.ndarray | None = None,
+        objects: Iterable[tuple[Iterable[float], float, str | int] | Detection] | None = None,
     ) -> PipelineResult:
         """`seconds` is the frame's time. A large jump in it, or a new size, resets the tracks.
 
@@ -60,6 +63,9 @@ class Pipeline:
         unknown. It needs `camera`, the frame's 3x3 intrinsic matrix. `pose` is 4x4, from the
         optical frame to a fixed world frame. `points` (N, 3) are a scanner's or a lidar's, in
         metres in the optical frame. They give the range where there is no depth.
+
+        `objects` holds `(box, score, class_id)` for all that a class detector sees in this frame,
+        moving or not. It is None if that detector did not look at the frame.
         """
         if camera is None and not (depth is None and points is None):
             raise InputError("depth and points need the camera's intrinsic matrix too")
@@ -71,6 +77,7 @@ class Pipeline:
         camera = None if camera is None else checked_camera(camera, own.size)
         pose = None if pose is None else checked_pose(pose)
         points = None if points is None else checked_points(points)
+        things = None if objects is None else checked_objects(objects)
         tick = self._clock.tick(float(seconds), own.size)
         if tick.restarted:
             self.detector.reset()
@@ -83,6 +90,8 @@ class Pipeline:
         if motion.is_key:
             self._manager.train()
         self._manager.advance(motion)
+        if things is not None:
+            self._manager.observe_objects(things, tick.seconds)
         found = analysis()
         self.candidates = found.candidates
         self._manager.observe(found.candidates, tick.seconds)
@@ -100,6 +109,10 @@ class Pipeline:
         """Holds this track however long it stands. With `single_target`, no other is reported."""
         self._manager.select(id)
 
+    def pick_track(self, x: float, y: float) -> TrackId:
+        """Chooses the mover at this pixel of the last frame, or the thing there if none moves."""
+        return self._manager.pick(x, y)
+
     def stop_track(self, id: TrackId) -> None:
         self._manager.stop(id)
 
@@ -107,3 +120,19 @@ class Pipeline:
         self.detector.reset()
         self._manager.reset()
         self._sight = SightCheck()
+
+
+def _with_motion_settings(
+    detector: DetectorSettings, tracker: Mapping[str, Any]
+) -> tuple[DetectorSettings, dict[str, Any]]:
+    """Each node measures the camera's motion, but a pipeline does so once, for both.
+
+    Returns the detector's settings with the tracker's on that motion, and the tracker's others.
+    """
+    defaults = {name: value for name, _, value in MotionSettings().entries()}
+    shared = {name: value for name, value in tracker.items() if name in defaults}
+    merged = detector.changed(shared)
+    for name in shared:
+        if getattr(detector, name) not in (defaults[name], getattr(merged, name)):
+            raise SettingsError(f"the detector and the tracker share {name}, but differ in it")
+    return merged, {name: value for name, value in tracker.items() if name not in defaults}

@@ -8,7 +8,7 @@ from footage import RATE, frame_with, ground, noisy, walk, walk_frames
 from spatial import drive
 
 from movdet_ros import Box, Pipeline
-from movdet_ros.core.errors import InputError
+from movdet_ros.core.errors import InputError, SettingsError
 from movdet_ros.simulation.scene import FRAMES, Scene
 
 
@@ -145,3 +145,9 @@ print(child.exitcode)
 
 def test_a_forked_process_can_run_a_pipeline_of_its_own():
     assert subprocess.check_output([sys.executable, "-c", FORKED], text=True) == "0\n"
+
+
+def test_settings_on_the_cameras_motion_may_be_given_to_either_node():
+    assert Pipeline(tracker={"ignore_regions": "0 0 1 0.5"}).detector.settings.ignored()
+    with pytest.raises(SettingsError, match="share key_interval"):
+        Pipeline({"key_interval": 0.2}, {"key_interval": 0.1})

@@ -24,6 +24,7 @@ actions = st.one_of(
     st.tuples(st.just("start_track"), boxes, names),
     st.tuples(st.sampled_from(["select_track", "stop_track"]), names),
     st.tuples(st.just("size"), st.sampled_from([(320, 240), (16, 16), (17, 300), (500, 31)])),
+    st.tuples(st.just("pick_track"), st.floats(-5, 330), st.floats(-5, 250)),
     st.tuples(st.just("reset")),
 )
 
@@ -55,7 +56,9 @@ def test_random_requests_sizes_and_detections(kind, script):
             )
             for _ in range(count):
                 seconds, index = seconds + gap, index + 1
-                result = pipeline.process(cv2.resize(frame_with(walk(index)), size), seconds)
+                objects = found[::2] if found and index % 3 == 0 else None
+                image = cv2.resize(frame_with(walk(index)), size)
+                result = pipeline.process(image, seconds, objects=objects)
                 assert len({track.id for track in result.reported}) == len(result.reported) <= 3
                 for track in result.reported:
                     assert all(map(math.isfinite, (*track.box, *track.pixel_velocity)))

@@ -210,6 +210,9 @@ def build_parser() -> Parser:
         "--chosen", action="store_true", help="also follow each target as a user's box"
     )
     stream.add_argument("--trials", action="store_true", help="also stop and hide the targets")
+    stream.add_argument(
+        "--yolox", type=Path, metavar="FILE", help="an ONNX model, whose boxes are the objects"
+    )
     stream.add_argument("--overlay", action="store_true", help="also write annotated videos")
     return parser
 

@@ -131,6 +131,18 @@ def _shared(first: np.ndarray, second: np.ndarray, of_union: bool) -> np.ndarray
     return shares
 
 
+def checked_objects(objects: Iterable[Any]) -> list[Detection]:
+    """From a class detector's `(box, score, class_id)`. Empty boxes pass, and mean nothing."""
+    try:
+        rows = ((o.box, o.score, o.class_id) if isinstance(o, Detection) else o for o in objects)
+        found = [Detection(Box(*map(float, b)), float(s), str(name)) for b, s, name in rows]
+    except (TypeError, ValueError):
+        raise InputError("each of objects must be ((x, y, w, h), score, class_id)") from None
+    if not all(math.isfinite(value) for each in found for value in (*each.box, each.score)):
+        raise InputError("the boxes and scores of objects must be finite")
+    return found
+
+
 def checked_box(values: Iterable[float], width: int, height: int) -> Box:
     """A user's box for a frame of this size, or an error that says what is wrong with it."""
     try:

@@ -67,6 +67,7 @@ class TrackReport:
     thresholds: tuple[float, float] | None = None
     moving: bool = True
     confidence: float = 1.0
+    time_to_contact: float | None = None  # Seconds until it reaches the camera's plane.
     place: Place | None = field(default=None, compare=False)
     position: np.ndarray | None = field(default=None, compare=False)
     velocity: np.ndarray | None = field(default=None, compare=False)
@@ -112,14 +113,19 @@ class PipelineResult:
     make_mask: Callable[[], np.ndarray] = field(default=no_mask, compare=False, repr=False)
     obstacles: list[Obstacle] = field(default_factory=list, compare=False)
     axes: np.ndarray = field(default_factory=lambda: np.eye(3), compare=False, repr=False)
+    crossings: list[Crossing] = field(default_factory=list)  # Of lines, completed in this frame.
+    counts: Counts = field(default_factory=dict)  # Of each zone and line, since the last reset.
+    chosen_id: TrackId | None = None  # The track that the user chose last.
 
     @property
     def has_depth(self) -> bool:
         """Whether a new mover in view would have been seen and ranged."""
         return self.sight.is_clear
 
-    crossings: list[Crossing] = field(default_factory=list)  # Of lines, completed in this frame.
-    counts: Counts = field(default_factory=dict)  # Of each zone and line, since the last reset.
+    @property
+    def target(self) -> TrackReport | None:
+        """The track that the user chose last, while it is followed."""
+        return next((track for track in self.tracks if track.id == self.chosen_id), None)
 
     @cached_property
     def mask(self) -> np.ndarray:

@@ -44,7 +44,8 @@ class MotSequence:
             )
 
 
-def find_mot_sequences(root: Path) -> list[MotSequence]:
+def find_mot_sequences(root: Path, rate: float = 0.0) -> list[MotSequence]:
+    """A `rate` other than 0 replaces the sequences' own."""
     if not root.is_dir():
         raise InputError(f"{root} is not a folder")
     files = sorted(
@@ -54,26 +55,28 @@ def find_mot_sequences(root: Path) -> list[MotSequence]:
         raise InputError(
             f"no gt.txt or gt/gt.txt in or below {root}; for clips without movers, use --still"
         )
-    return [_load(path) for path in files]
+    return [_load(path, rate) for path in files]
 
 
-def find_still_clips(root: Path) -> list[MotSequence]:
+def find_still_clips(root: Path, rate: float = 0.0) -> list[MotSequence]:
     """`root` is a video, a clip's folder, or a folder of those."""
     if root.is_file():
-        return [MotSequence(root.stem, open_video(root))]
+        return [MotSequence(root.stem, open_video(root, rate))]
     if not root.is_dir():
         raise InputError(f"{root} does not exist")
     if len(videos := files_in(root, VIDEO_SUFFIXES)) > 1:
-        return [MotSequence(video.stem, open_video(video)) for video in videos]
+        return [MotSequence(video.stem, open_video(video, rate)) for video in videos]
     folders = sorted(path for path in root.iterdir() if path.is_dir() and path.name[0] != ".")
     folders = [root] if videos or not folders or (root / "img1").is_dir() else folders
     return [
-        MotSequence(folder.resolve().name, footage_in(folder, rate=_rate(folder)), folder=folder)
+        MotSequence(
+            folder.resolve().name, footage_in(folder, rate=rate or _rate(folder)), folder=folder
+        )
         for folder in folders
     ]
 
 
-def _load(path: Path) -> MotSequence:
+def _load(path: Path, rate: float) -> MotSequence:
     folder = path.parent.parent if path.parent.name == "gt" else path.parent
     truth: dict[int, Labelled] = defaultdict(list)
     ignored: dict[int, list[Box]] = defaultdict(list)
@@ -100,7 +103,7 @@ def _load(path: Path) -> MotSequence:
         )
     return MotSequence(
         folder.resolve().name,
-        footage_in(folder, rate=_rate(folder)),
+        footage_in(folder, rate=rate or _rate(folder)),
         dict(truth),
         dict(ignored),
         last,

@@ -15,6 +15,7 @@ from movdet_ros.core.boxes import overlaps
 from movdet_ros.core.errors import InputError
 from movdet_ros.core.reports import TrackReport
 from movdet_ros.evaluation.chosen_targets import ChosenTargets
+from movdet_ros.evaluation.contacts import ContactScore
 from movdet_ros.evaluation.hardware import describe_hardware
 from movdet_ros.evaluation.masks import MaskScore
 from movdet_ros.evaluation.metrics import STATE_COLUMNS
@@ -24,6 +25,7 @@ from movdet_ros.evaluation.report import Section, Table, write_report, write_res
 from movdet_ros.evaluation.spatial_truth import World, read_poses, read_world, with_depth
 from movdet_ros.evaluation.stream_peers import Mog2Chain
 from movdet_ros.evaluation.trials import trial_scores
+from movdet_ros.evaluation.yolox import Yolox
 from movdet_ros.outputs.drawing import Mark, Painter
 from movdet_ros.outputs.files import replacing, write_text
 from movdet_ros.outputs.mot_format import mot_lines
@@ -44,6 +46,7 @@ COLUMNS = {
     "frames_with_a_track": "Frames with a track",
     "median_delay": "Delay (s)",
     "velocity_error": "Velocity error (m/s)",
+    "contact_f1": "Contact F1",
     "chosen_held": "Chosen: held",
     "stops": "Stops",
     "stops_held": "Held",
@@ -54,12 +57,13 @@ COLUMNS = {
 
 
 class Options(NamedTuple):
-    """`without` is `depth`, `poses` or None."""
+    """`without` is `depth`, `poses` or None. With a class detector, only moving tracks count."""
 
     overlay: bool = False
     chosen: bool = False
     without: str | None = None
     trials: bool = False
+    class_detector: Yolox | None = None
 
 
 def evaluate_stream(
@@ -108,18 +112,28 @@ def _run(
     tracks: dict[str, list[Labelled]] = {OURS: [], PEER: []}
     lines, errors, masks = [], [], MaskScore(sequence.folder)
     detections: list[Labelled] = []
+    contacts = ContactScore(sequence)
     with ExitStack() as stack:
         if options.overlay:
             path = stack.enter_context(replacing(out / "overlays" / f"{sequence.name}.mp4"))
             video = stack.enter_context(closing(VideoWriter(path, footage.rate)))
         for shot in tqdm(footage.shots(), sequence.name, footage.count, unit="frame"):
-            result = pipeline.process(shot.image, shot.seconds, shot.depth, shot.camera, shot.pose)
+            objects = options.class_detector(shot.image) if options.class_detector else None
+            sensors = shot.depth, shot.camera, shot.pose
+            result = pipeline.process(shot.image, shot.seconds, *sensors, objects=objects)
             truth = sequence.truth.get(shot.number, [])
-            tracks[OURS].append([(track.id, track.box) for track in result.tracks])
+            tracks[OURS].append(
+                [
+                    (track.id, track.box)
+                    for track in result.tracks
+                    if track.moving or objects is None
+                ]
+            )
             detections.append([(n, found.box) for n, found in enumerate(result.detections)])
             tracks[PEER].append(peer.process(shot.image))
             lines.append(mot_lines(shot.number, result.tracks))
             masks.add(shot.number, result)
+            contacts.add(shot.number, result.tracks)
             if world and len(poses) >= shot.number:
                 # Without a pose, velocities lie along the camera's axes.
                 turn = poses[shot.number - 1][:3, :3] if shot.pose is None else np.eye(3)
@@ -133,7 +147,7 @@ def _run(
     write_text(out / "tracks" / f"{sequence.name}.txt", "".join(lines))
     scores = {name: score_stream(sequence, frames) for name, frames in tracks.items()}
     scores[OURS] |= {"velocity_error": statistics.median(errors)} if errors else {}
-    scores[OURS] |= masks.scores()
+    scores[OURS] |= masks.scores() | contacts.scores()
     scores[OURS] |= chosen.scores() if chosen else {}
     scores[OURS] |= {"detections_f1": f1_score(sequence, detections)} if sequence.truth else {}
     scores[OURS] |= (

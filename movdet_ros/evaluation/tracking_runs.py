@@ -67,7 +67,7 @@ class Entrant(NamedTuple):
         if self.name.startswith("opencv"):
             return OpenCvTracker(self.name, self.models)
         if self.name == "pipeline":
-            return PipelineTracker(self.settings, rate)
+            return PipelineTracker(self.settings, self.settings.player.frame_rate or rate)
         return build_tracker(self.settings.tracker.changed({"tracker": self.name}))
 
     def recipe(self) -> object:

@@ -59,16 +59,20 @@ def image_message(picture: np.ndarray, header: Header, encoding: str = "bgr8") -
 
 
 def box_of(detection: Detection2D) -> Box:
-    bounds = detection.bbox
-    return Box.around(
-        bounds.center.position.x, bounds.center.position.y, bounds.size_x, bounds.size_y
-    )
+    """Also from yolo_ros's message, which has a vector for the size."""
+    bounds, centre = detection.bbox, detection.bbox.center.position
+    if isinstance(detection, Detection2D):
+        return Box.around(centre.x, centre.y, bounds.size_x, bounds.size_y)
+    return Box.around(centre.x, centre.y, bounds.size.x, bounds.size.y)
 
 
 def detection_of(item: Detection2D) -> Detection | None:
     """From any detector: None for a box that is not finite. One without a score counts as sure."""
     box = box_of(item)
-    guesses = [(result.hypothesis.score, result.hypothesis.class_id) for result in item.results]
+    if isinstance(item, Detection2D):
+        guesses = [(result.hypothesis.score, result.hypothesis.class_id) for result in item.results]
+    else:
+        guesses = [(item.score, item.class_name or str(item.class_id))]
     score, class_id = max(guesses, default=(1.0, ""))
     is_finite = all(map(math.isfinite, (*box, score)))
     return Detection(box, min(max(score, 0.0), 1.0), class_id or MOVING) if is_finite else None

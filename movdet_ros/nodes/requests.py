@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from geometry_msgs.msg import Point
 from rclpy.node import Node
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
@@ -20,6 +21,7 @@ from movdet_ros.tracking.manager import TrackManager
 
 MOST_WAITING = 1000
 TOPICS = {"start_track": Detection2D, "select_track": String, "stop_track": String}
+TOPICS |= {"pick_track": Point}
 
 
 class Requests:
@@ -62,6 +64,8 @@ class Requests:
                     seconds = nearest[1] if stamp else None
                     name = manager.start(box_of(message), seconds, message.id or None)
                     self._log.info(f"started track {name}")
+                elif topic == "pick_track":
+                    self._log.info(f"picked track {manager.pick(message.x, message.y)}")
                 elif topic == "reset":
                     manager.end_tracks()
                 else:

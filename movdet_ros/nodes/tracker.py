@@ -8,6 +8,7 @@ from collections import deque
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray, Detection3DArray
@@ -25,6 +26,7 @@ from movdet_ros.nodes.detection_inbox import KEPT, DetectionInbox, Unanswered
 from movdet_ros.nodes.image_node import OUTPUT_DEPTH
 from movdet_ros.nodes.images import ImageMessage
 from movdet_ros.nodes.markers import Markers
+from movdet_ros.nodes.objects import ObjectFeed
 from movdet_ros.nodes.observing_node import ObservingNode
 from movdet_ros.nodes.requests import Requests
 from movdet_ros.nodes.subscriptions import MatchedSubscription, publishers_of
@@ -53,11 +55,13 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
         self._ignored: list[Box] = []
         self._detections = MatchedSubscription(self, self._on_detections)
         self._candidates = MatchedSubscription(self, self._on_candidates)
-        self._requests = Requests(self)
+        self._requests, self._objects = Requests(self), ObjectFeed(self)
+        self._rivals = ""
         self._tracks_output = self.create_publisher(Detection2DArray, "tracks", OUTPUT_DEPTH)
         self._status_output = self.create_publisher(DiagnosticArray, "track_status", OUTPUT_DEPTH)
         self._3d_output = self.create_publisher(Detection3DArray, "tracks_3d", OUTPUT_DEPTH)
         self._obstacle_output = self.create_publisher(PointCloud2, "obstacles", OUTPUT_DEPTH)
+        self._pose_output = self.create_publisher(PoseStamped, "target_pose", OUTPUT_DEPTH)
         self._marker_output = self.create_publisher(MarkerArray, "markers", OUTPUT_DEPTH)
 
     def prepare(self, settings: TrackerNodeSettings) -> None:
@@ -75,7 +79,7 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
 
     def stop(self) -> None:
         super().stop()
-        for source in (self._detections, self._candidates, self._requests):
+        for source in (self._detections, self._candidates, self._requests, self._objects):
             source.close()
 
     def poll(self) -> None:
@@ -90,7 +94,10 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
         else:
             self._candidates.close()
             self._detections.follow(Detection2DArray, "detections")
+        rivals = f"detections has {everyone} publishers: give a class detector's boxes to objects"
+        self._rivals = rivals * (everyone > 1)
         self._requests.poll()
+        self._objects.poll()
         if self._manager_lock.acquire(blocking=False):
             try:
                 self._requests.apply(self._manager, self._times, None)
@@ -122,7 +129,12 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
         }
 
     def concern(self) -> str:
-        return "; ".join(filter(None, (self._detector_concern(), super().concern(), self._blind())))
+        inputs = (
+            self._detector_concern(),
+            self._rivals,
+            self._objects.concern(self.settings.input_timeout),
+        )
+        return "; ".join(filter(None, (*inputs, super().concern(), self._blind())))
 
     def _blind(self) -> str:
         """With only users' boxes and no planner, nobody misses the cloud."""
@@ -193,6 +205,8 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
             answers += [Answer(seconds, delivery.detections is not None)] * used
         self._requests.apply(manager, self._times, picture.stamp)
         manager.advance(motion)
+        self._times.append((picture.stamp, observation.seconds))
+        self._objects.apply(manager, self._times, observation.frame.size, self.settings)
         with self.worker.changed:
             self._await_detections(picture)
             own = self._inbox.take_own(
@@ -201,7 +215,6 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
         if own:
             manager.observe(own.detections, observation.seconds, own.source)
             answers.append(Answer(observation.seconds, own.detections is not None))
-        self._times.append((picture.stamp, observation.seconds))
         result = self._sight_check.judged(manager.conclude(), motion, answers, self._ignored.copy)
         self._publish(picture.header, result)
         manager.train()
@@ -230,6 +243,8 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
             self._obstacle_output.publish(
                 MESSAGES.obstacles(spatial, result, settings.prediction_time)
             )
+        if (target := result.target) and target.position is not None:
+            self._pose_output.publish(MESSAGES.target_pose(spatial, result, target.position))
         self._tracks_output.publish(MESSAGES.tracks(header, tracks))
         self._status_output.publish(MESSAGES.track_statuses(self.label, header, tracks))
         if self._marker_output.get_subscription_count():

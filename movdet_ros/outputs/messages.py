@@ -58,6 +58,13 @@ class Messages:
                 )
         return self._make("vision_msgs/Detection3DArray", header=header, detections=items)
 
+    def target_pose(self, header: Any, result: PipelineResult, position: np.ndarray) -> Any:
+        """It faces away from the camera, as the boxes of `tracks_3d` do."""
+        turn = self.vector("Quaternion", Rotation.from_matrix(axes_of(result)).as_quat())
+        point = self.vector("Point", position)
+        pose = self._make("geometry_msgs/Pose", position=point, orientation=turn)
+        return self._make("geometry_msgs/PoseStamped", header=header, pose=pose)
+
     def obstacles(self, header: Any, result: PipelineResult, seconds: float) -> Any:
         return self.cloud(header, obstacle_points(result, seconds))
 
@@ -196,6 +203,8 @@ def _track_values(track: TrackReport) -> dict[str, object]:
         "response": f"{track.response:.4f}",
         "zones": ";".join(track.zones),
     }
+    if track.time_to_contact is not None:
+        values["time_to_contact"] = f"{track.time_to_contact:.2f}"
     if track.deformation is not None:
         values["deformation"] = f"{track.deformation:.4f}"
     if place := track.place:

@@ -58,6 +58,13 @@ class TrackerNodeSettings(ObservingNodeSettings, MotionSettings, ManagerSettings
     detection_wait: float = setting(
         0.1, "How long a frame may wait for its detections.", 0, 30, "s"
     )
+    objects_letterbox: int = setting(
+        0,
+        "The side of a square that `objects` are in, with the image centred; 0: none.",
+        0,
+        8192,
+        "px",
+    )
     prediction_time: float = setting(1.0, "How far ahead obstacles sweeps each mover.", 0, 10, "s")
     marker_frame: str = setting(
         "", "A frame in which to draw the camera's markers upright while tf does not link the two."

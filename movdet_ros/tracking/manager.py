@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from numbers import Real
 
 from movdet_ros.core.boxes import Detection, checked_box, shares_inside
 from movdet_ros.core.errors import InputError
@@ -21,8 +22,10 @@ from movdet_ros.tracking.evidence import evidence_of
 from movdet_ros.tracking.life_cycle import FOLLOWED, Phase, next_phase
 from movdet_ros.tracking.manager_settings import ManagerSettings
 from movdet_ros.tracking.measurement import FILTER_ERROR, Measurement, Source, measurements_of
+from movdet_ros.tracking.picking import thing_at, track_at
 from movdet_ros.tracking.score import INTERVAL, ScoreModel, weight_of
 from movdet_ros.tracking.selection import reported_tracks
+from movdet_ros.tracking.spatial.contact import ContactTimer
 from movdet_ros.tracking.spatial.locator import Locator
 from movdet_ros.tracking.spatial.target import Target
 from movdet_ros.tracking.timeline import BufferedFrame, Timeline
@@ -46,7 +49,7 @@ class TrackManager:
     def restart(self) -> None:
         """Ends all tracks, for a stream that starts over. Their ids are never used again."""
         self._tracks: list[Track] = []
-        self._timeline, self._locator = Timeline(), Locator()
+        self._timeline, self._locator, self._contacts = Timeline(), Locator(), ContactTimer()
         self._now: BufferedFrame | None = None
         self._answered_at = self._recognised_at = -math.inf
 
@@ -58,7 +61,8 @@ class TrackManager:
 
     def end_tracks(self) -> None:
         """As `reset`, but the stream goes on, so a box can be given straight away."""
-        self._tracks, self._has_chosen = [], False
+        self._tracks = []
+        self._chosen_id: TrackId | None = None
 
     def step(
         self,
@@ -179,6 +183,7 @@ class TrackManager:
             [report for visual, report in reports if visual and report.state.flag],
             [report for visual, report in reports if visual and not report.state.flag],
             [report for visual, report in reports if not visual and report.state.flag],
+            chosen_id=self._chosen_id,
         )
         for track in self._tracks:
             if track.visual:
@@ -196,7 +201,8 @@ class TrackManager:
             for t in self._tracks
             if t.phase is not Phase.TENTATIVE
         )
-        return self._locator.locate(self._motion, result, targets, self.settings.hold_time)
+        result = self._locator.locate(self._motion, result, targets, self.settings.hold_time)
+        return self._contacts.timed(result, now.frame.size, now.seconds)
 
     def train(self) -> None:
         """The filters' training. It changes no result, so it can wait for an idle moment."""
@@ -237,6 +243,22 @@ class TrackManager:
         track = self._named(name)
         self._choose(track, [self._now] if self._now and not track.chosen else [])
 
+    def pick(self, x: float, y: float) -> TrackId:
+        """Selects the track at this pixel of the newest frame, or starts one on the thing there."""
+        if self._now is None:
+            raise InputError("no frame has arrived yet to pick a track in")
+        width, height = self._now.frame.size
+        if not (
+            isinstance(x, Real) and isinstance(y, Real) and 0 <= x <= width and 0 <= y <= height
+        ):
+            raise InputError(f"({x!r}, {y!r}) is no pixel of the {width}x{height} frame")
+        if (track := track_at(self._tracks, x, y)) is None:
+            return self.start(thing_at(self._now.frame, x, y))
+        if track.id is None:
+            return self.start(track.box)
+        self.select(track.id)
+        return track.id
+
     def stop(self, name: TrackId) -> None:
         self._tracks.remove(self._named(name))
 
@@ -248,7 +270,7 @@ class TrackManager:
 
     def _choose(self, track: Track, frames: Sequence[BufferedFrame]) -> None:
         """Its filter starts in the first of the frames, and catches up through the others."""
-        self._has_chosen = True
+        self._chosen_id = track.id
         for other in self._tracks:
             if self.settings.single_target and other is not track:
                 other.identity = other.visual = None
@@ -258,7 +280,7 @@ class TrackManager:
     def _choose_reported(self, now: BufferedFrame) -> None:
         settings = self.settings
         confirmed = [track for track in self._tracks if track.phase is not Phase.TENTATIVE]
-        reported = reported_tracks(confirmed, settings, has_chosen=self._has_chosen)
+        reported = reported_tracks(confirmed, settings, has_chosen=self._chosen_id is not None)
         is_offered = settings.single_target and settings.start_from_detections
         for track in confirmed:
             if track.id is None and (is_offered or track in reported):
