@@ -101,3 +101,31 @@ def write_drive(path, count):
             )
             write("/tf", at + 2, tf(at, "odom", "base_link", shot.pose @ np.linalg.inv(MOUNT)))
     return path
+
+
+def laser_scan(stamp, scan, frame_id="laser", **changes):
+    """From a `Scan`."""
+    fields = {
+        "angle_min": scan.angle_min,
+        "angle_max": scan.angle_min + scan.angle_increment * (len(scan.ranges) - 1),
+        "angle_increment": scan.angle_increment,
+        "time_increment": 0.0,
+        "scan_time": 0.1,
+        "range_min": scan.range_min,
+        "range_max": scan.range_max,
+        "ranges": scan.ranges,
+        "intensities": np.zeros(0, np.float32),
+    }
+    return make("sensor_msgs/LaserScan", header(stamp, frame_id), *(fields | changes).values())
+
+
+def point_cloud(stamp, points, frame_id="lidar", kind="<f4", padding=0):
+    """From (rows, columns, xyz). Each point has an intensity before its coordinates."""
+    values = np.pad(points, ((0, 0), (0, 0), (1, 0))).astype(kind)
+    size, rows = values.itemsize, values.reshape(len(values), -1).view(np.uint8)
+    rows, datatype = np.pad(rows, ((0, 0), (0, padding))), 7 if size == 4 else 8
+    fields = [
+        make("sensor_msgs/PointField", n, i * size, datatype, 1) for i, n in enumerate("ixyz")
+    ]
+    layout = fields, kind[0] == ">", 4 * size, rows.shape[1], rows.ravel(), False
+    return make("sensor_msgs/PointCloud2", header(stamp, frame_id), *points.shape[:2], *layout)

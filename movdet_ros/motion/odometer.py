@@ -18,8 +18,8 @@ LEVER = 4.0  # Metres. A turn counts as the shift that it gives a point so far a
 # Two measures of one step agree within these metres, plus these for each of its seconds.
 SLACK, SLACK_SPEED = 0.05, 2.0
 # Seconds for which our own odometry stands in for the robot's, and for which the robot's must
-# then be back before it is taken again.
-BRIDGED_SECONDS = 2.0
+# then be back, without a longer gap than the second, before it is taken again.
+BRIDGED_SECONDS, STEADY_GAP = 2.0, 1.1
 # A key frame's step from its flow, given a guess at it.
 StepMeter = Callable[[EgoMotion, np.ndarray], "np.ndarray | None"]
 
@@ -97,6 +97,7 @@ class WorldAnchor:
         self._history: deque[tuple[float, np.ndarray]] = deque()
         self._to_world: np.ndarray | None = None
         self._known_at = self._usable_from = -math.inf
+        self._is_used = True
 
     def world_pose(self, seen: Observation, own: np.ndarray) -> np.ndarray | None:
         """`own` is the odometer's pose for this observation."""
@@ -110,9 +111,10 @@ class WorldAnchor:
             self._to_world = pose @ inverted(self.own_at(seconds - age) if age else own)
         if self._to_world is None:
             return None
-        if seconds - self._known_at > BRIDGED_SECONDS:
+        if seconds - self._known_at > (BRIDGED_SECONDS if self._is_used else STEADY_GAP):
             self._usable_from = seconds + BRIDGED_SECONDS
-        if seconds < self._usable_from:
+        self._is_used = seconds >= self._usable_from
+        if not self._is_used:
             return None
         return self._to_world @ own if seen.pose is None else seen.pose
 

@@ -47,7 +47,7 @@ def _going(figure: Figure, start: tuple[float, float], velocity: tuple[float, fl
     )
 
 
-def _hall(palette: Palette) -> Figure:
+def hall_of(palette: Palette) -> Figure:
     hall, rng = Figure(), palette.rng
     floor = palette.material(1.5, "tiles", colour=(0.6, 0.63, 0.66), contrast=0.3)
     hall.add(BLOCK, (0, 0, -1), (100, 100, 1), floor._replace(grain_contrast=0.2))
@@ -102,7 +102,7 @@ class Scene:
             _going(crate, (3.6, -0.2), (0.85, 0.05)),
         ]
         self._stage = Stage(
-            _hall(palette), movers, palette.textures, Light((-0.3, 0.2, 0.93), 0.3, 0.85)
+            hall_of(palette), movers, palette.textures, Light((-0.3, 0.2, 0.93), 0.3, 0.85)
         )
 
     def footage(self) -> Footage:

@@ -89,3 +89,13 @@ def test_depth_comes_in_metres():
     for encoding, depth in (("16UC1", np.uint16(2500)), ("32FC1", np.float32(2.5))):
         message = SimpleNamespace(**image_fields(np.full((20, 30), depth), encoding, padding=3))
         assert decode_depth(message) == pytest.approx(np.full((20, 30), 2.5))
+
+
+@pytest.mark.parametrize(
+    ("packing", "is_mosaic"), [("mono8", False), ("bayer_rggb8", True), ("", True)]
+)
+def test_a_bayer_cameras_jpeg_is_what_its_format_says(packing, is_mosaic):
+    pixels = np.tile(np.array([[220, 100], [100, 20]], np.uint8), (16, 16))
+    data = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 100])[1].tobytes()
+    picture = decode({"format": f"bayer_rggb8; jpeg compressed {packing}", "data": data})
+    assert picture[8, 8] == pytest.approx([20, 100, 220] if is_mosaic else [220] * 3, abs=3)

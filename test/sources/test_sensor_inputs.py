@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from spatial import MOUNT, OPTICAL, header, image, info, make, tf
 
+from movdet_ros.simulation.rendering.parts import placed
+from movdet_ros.simulation.rendering.stage import looking
 from movdet_ros.sources.decoding import decode_depth
 from movdet_ros.sources.sensor_inputs import SensorInputs, SensorSettings
 
@@ -60,3 +62,24 @@ def test_compressed_float_depth_is_stored_inverted():
         np.frombuffer(data, np.uint8),
     )
     assert decode_depth(message)[[0, 15], 0] == pytest.approx([0, 2.5], abs=0.01)
+
+
+def test_late_tf_is_passed_on_with_its_age():
+    found = readings(links=[(tf(NOW - 3 * 10**8, "odom", OPTICAL, MOUNT), False)])
+    assert not found.problem and found.pose is None and found.depth.any()
+    assert found.late_pose.age == pytest.approx(0.3) and found.late_pose.pose == pytest.approx(
+        MOUNT
+    )
+
+
+@pytest.mark.parametrize("pitch", [0, 0.6, -0.3])
+@pytest.mark.parametrize("is_body", [False, True])
+def test_a_frame_with_x_ahead_is_told_from_an_optical_one(pitch, is_body):
+    inputs, optical = SensorInputs(), looking((1, 2, 1), 0.5, pitch)
+    named = optical @ placed((0, 0, 0), MOUNT[:3, :3].T) if is_body else optical
+    inputs.info = info(NOW, K, SIZE)
+    inputs.info.header.frame_id = "camera"
+    inputs.depths.append(image(NOW, np.ones((24, 32), np.uint16), "16UC1", "camera"))
+    inputs.transforms.add(tf(NOW, "odom", "camera", named), is_static=False)
+    found = inputs.readings(header(NOW, "camera"), SIZE, SensorSettings())
+    assert found.camera.has_body_frame == is_body and found.pose == pytest.approx(optical)

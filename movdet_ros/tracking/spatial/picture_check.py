@@ -157,7 +157,7 @@ def _noise_between(earlier: np.ndarray, later: np.ndarray) -> float:
     if min(first.shape) < 4 * SEGMENT:
         return 0.0
     flow = cv2.DISOpticalFlow.create().calc(second, first, None)  # type: ignore[call-overload]
-    views = np.array([second, first, warp(first, flow, first.shape[::-1])], np.float32)
+    views = np.array([second, first, warp(first, flow, (first.shape[1], len(first)))], np.float32)
     rows = views[:, ::4, : views.shape[2] // SEGMENT * SEGMENT].reshape(3, -1, SEGMENT)
     rows = rows[:, (rows.min(axis=(0, 2)) > 0) & (rows.max(axis=(0, 2)) < 255)]
     return quantile(abs(np.diff(rows[1:] - rows[0], 2)).mean(axis=2).min(axis=0), 0.1)

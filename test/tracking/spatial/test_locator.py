@@ -1,15 +1,19 @@
 import math
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from spatial import drive
 
 from movdet_ros import Box, Detection, Pipeline
+from movdet_ros.core.camera import BODY_AXES
 from movdet_ros.core.errors import InputError
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.observation import Observation
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
 from movdet_ros.motion.settings import MotionSettings
+from movdet_ros.outputs.messages import Messages
 from movdet_ros.outputs.obstacles import obstacle_points
 from movdet_ros.simulation.rendering.parts import placed
 from movdet_ros.tracking.manager import TrackManager
@@ -98,3 +102,16 @@ def test_bad_inputs_to_the_pipeline_are_named(fault, cause):
     given = {"depth": shot.depth, "camera": shot.camera.matrix, "pose": shot.pose} | fault
     with pytest.raises(InputError, match=cause):
         Pipeline().process(shot.image, 0, **given)
+
+
+def test_a_body_frame_gets_its_outputs_along_its_own_axes():
+    def in_body_frame(shot):
+        return shot._replace(pose=None, camera=replace(shot.camera, has_body_frame=True))
+
+    *_, (result, track, truth) = follow(12, in_body_frame)
+    body = drive()[11][0].pose @ placed((0, 0, 0), BODY_AXES)
+    assert math.dist((body @ (*track.position, 1))[:3], truth.position) < 0.3
+    messages = Messages(lambda _, **fields: SimpleNamespace(**fields))
+    surface = messages.tracks(None, [track]).detections[0].results[0].pose.pose.position
+    assert math.dist((surface.x, surface.y, surface.z), track.position) < 0.4
+    assert abs(track.place.azimuth) < 0.2 and np.ptp(obstacle_points(result, 0)["z"]) > 0.4
