@@ -6,13 +6,14 @@ import logging
 import math
 from collections import deque
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import av
 import numpy as np
 
+from movdet_ros.core.errors import OutputError
 from movdet_ros.core.reports import PipelineResult
 from movdet_ros.outputs.drawing import Mark, Painter
 from movdet_ros.outputs.video_writer import Quality, VideoWriter
@@ -86,7 +87,9 @@ class OverlayFile:
         return OverlayFacts(self._video.duration, self._cuts)
 
     def close(self) -> None:
-        self._video.close()
+        """An unfinished video is thrown away, and its error must not hide the one that ended it."""
+        with suppress(OutputError):
+            self._video.close()
 
     def _show(self, picture: np.ndarray, seconds: float) -> None:
         if self._has_gap:

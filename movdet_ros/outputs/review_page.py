@@ -62,7 +62,7 @@ def write_review_page(
 
 
 def _track(mover: Mover, *, in_world: bool) -> dict[str, Any]:
-    life = mover.life
+    life, unused = mover.life, "pixel_speed" * ("speed" in mover.series)
     return {
         "name": str(life.id),
         "class_id": mover.class_id,
@@ -75,7 +75,7 @@ def _track(mover: Mover, *, in_world: bool) -> dict[str, Any]:
         "changes": mover.changes,
         "visits": mover.visits,
         "crossings": sorted(mover.crossings),
-        "series": {name: series.samples() for name, series in mover.series.items()},
+        "series": {name: own.samples() for name, own in mover.series.items() if name != unused},
         "way": (mover.in_world if in_world else mover.from_camera).samples(),
         "thumbnail": base64.b64encode(mover.thumbnail).decode(),
     }

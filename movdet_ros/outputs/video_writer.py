@@ -39,6 +39,13 @@ class Quality(NamedTuple):
         return fixed | {"preset": preset, "g": interval, "crf": f"{self.crf:.1f}"}
 
 
+def _has_trailer(path: Path) -> bool:
+    """FFmpeg reports no failed write while it adds the index. A whole file ends in an mfro box."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 12, 0))
+        return file.read(4) == b"mfro"
+
+
 class VideoWriter:
     """The first frame sets the size. Frames keep their own times, but for jumps and long pauses."""
 
@@ -79,14 +86,17 @@ class VideoWriter:
         """The last frame lasts up to 20 ms longer, by the `signature`. A page that has no server
         can read nothing of a video but its size and duration, and knows its own by this."""
         container, self._container = self._container, None
-        if container is not None:
-            with self._writing(), container:
-                packets = self._stream.encode()
-                for last in packets[-1:]:
-                    shown = round(min(1 / self._rate, LONGEST_PAUSE) / TICK)
-                    last.duration = shown + signature % SIGNATURES * SIGNATURE_TICKS
-                    self.duration = float((last.pts + last.duration) * TICK)
-                container.mux(packets)
+        if container is None:
+            return
+        with self._writing(), container:
+            packets = self._stream.encode()
+            for last in packets[-1:]:
+                shown = round(min(1 / self._rate, LONGEST_PAUSE) / TICK)
+                last.duration = shown + signature % SIGNATURES * SIGNATURE_TICKS
+                self.duration = float((last.pts + last.duration) * TICK)
+            container.mux(packets)
+        if self._quality and not _has_trailer(self.path):
+            raise OutputError(f"cannot write {self.path.name} to its end; is the disk full?")
 
     def _encode(self, frame: Any) -> None:
         frame.pts, frame.time_base = round(self._shown / TICK), TICK

@@ -5,10 +5,10 @@ const sorting = {key: "start", sign: 1};
 let marked = null;
 
 function endingOf(track) {
-  if (track.reported_until === run.end) return "the run ends here";
-  if (track.changes.at(-1)[1] === "lost") return "it was not found again";
-  if (track.is_at_edge) return "it was last seen at the picture's edge";
-  return track.is_moving ? "it was followed no further" : "it had stopped moving";
+  if (track.changes.at(-1)[1] === "lost") return ["given up", "it was not found again"];
+  if (track.end === run.end) return ["ended", "the run ends here"];
+  if (track.is_at_edge) return ["ended", "it was last seen at the picture's edge"];
+  return ["ended", track.is_moving ? "it was followed no further" : "it had stopped moving"];
 }
 
 /** Everything that happened to a track, as [time, colour, headline, reason]. */
@@ -19,7 +19,7 @@ function eventsOf(track) {
     ...track.crossings.map(([time, line, way]) => [time, "", `crosses ${line}, going ${way}`]),
     ...track.speed == null ? [] : [[track.speedAt, "", "fastest", speedText(track.speed)]],
     ...track.range == null ? [] : [[track.rangeAt, "", "nearest", rangeText(track.range)]],
-    [track.reported_until, "", "ended", endingOf(track)],
+    [track.reported_until, "", ...endingOf(track)],
   ].sort((a, b) => a[0] - b[0]);
 }
 
