@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -138,7 +139,7 @@ def _entries(kind: str, value: Any) -> Iterable[tuple[Any, Any]]:
         except (yaml.YAMLError, RecursionError):
             raise _unnamed(kind, text) from None
     entries: list[tuple[str, list[str]]] = []
-    for part in filter(str.strip, re.split(r"[;\r\n]", text)):
+    for part in filter(_words, re.split(r"[;\r\n]", text)):
         if named := NAMED.fullmatch(part):
             entries.append((named[1], [named[2]]))
         elif entries and (len(_words(part)) == 2 or not _words(entries[-1][1])):
@@ -157,7 +158,8 @@ def _unnamed(kind: str, value: Any) -> SettingsError:
 def _check_name(name: str, earlier: set[str]) -> None:
     if SHAPE_IN_NAME.search(name[: 10 * LONGEST_NAME]):
         raise SettingsError("runs into the next one; put ';' between them")
-    if not 0 < len(name) <= LONGEST_NAME or ";" in name or not name.isprintable():
+    has_codes = any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name)
+    if not 0 < len(name) <= LONGEST_NAME or ";" in name or has_codes:
         raise SettingsError(f"is no name: give 1 to {LONGEST_NAME} characters, without ';'")
     if name in earlier:
         raise SettingsError("is given twice")
@@ -180,7 +182,8 @@ def _points(numbers: Any) -> list[Point]:
             raise SettingsError(f"holds {word[:40]!r}, which is no number") from None
         if not 0 <= values[-1] <= 1:
             raise SettingsError(
-                f"holds {word[:40]}; give shares of the frame from 0 to 1, such as 0.25, not pixels"
+                f"holds {word[:40]}; give shares of the frame from 0 to 1, not pixels, "
+                "with a decimal point as in 0.25"
             )
     if len(values) % 2:
         raise SettingsError(f"has {len(values)} numbers; each point needs an x and a y")

@@ -65,7 +65,7 @@ class Mover:
         return self.series["range"].lowest if "range" in self.series else None
 
     def add(
-        self, track: TrackReport, shot: RecordedFrame, seconds: float, pose: np.ndarray | None
+        self, track: TrackReport, shot: RecordedFrame, seconds: float, result: PipelineResult
     ) -> None:
         self.reported_until = seconds
         self.life.add(seconds, track.state)
@@ -81,7 +81,7 @@ class Mover:
         values = {
             "speed": None if track.velocity is None else math.hypot(*track.velocity),
             "pixel_speed": math.hypot(*track.pixel_velocity),
-            "range": range_of(track, pose),
+            "range": range_of(track, result.pose),
             "confidence": track.confidence,
             "response": track.response,
         }
@@ -89,11 +89,10 @@ class Mover:
             if value is not None and math.isfinite(value):
                 self.series[name].add(seconds, float(value))
         if track.position is not None and np.isfinite(track.position).all():
-            x, y, z = track.position
-            if pose is None:
-                self.from_camera.add(seconds, x, z)
+            if result.pose is None:
+                self.from_camera.add(seconds, *(track.position @ result.axes)[::2])
             else:
-                self.in_world.add(seconds, x, y)
+                self.in_world.add(seconds, *track.position[:2])
         self._take_picture(track, shot.image)
 
     def _take_picture(self, track: TrackReport, image: np.ndarray) -> None:
@@ -128,7 +127,7 @@ class Movers:
                 mover, self._offsets[track.id] = Mover(track, shot, now), -1
             else:
                 continue
-            mover.add(track, shot, now, result.pose)
+            mover.add(track, shot, now, result)
             self._present[track.id] = mover
         for name, line, direction, seconds_ago in result.crossings:
             mover = self._present.get(name) or gone[name]

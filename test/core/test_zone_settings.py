@@ -37,7 +37,7 @@ def test_a_part_adds_to_the_setting():
 
 
 @pytest.mark.parametrize(
-    "name", ["Tür 2", "=SUM(A1)", "[a]", "a: b, c", '"q"', "7", "a.b", "x left"]
+    "name", ["Tür 2", "a\u200cb", "=SUM(A1)", "[a]", "a: b, c", '"q"', "7", "a.b", "x left"]
 )
 def test_any_name_is_read_back(name):
     settings = ZoneSettings(zones={name: CORNERS})
@@ -66,6 +66,7 @@ def test_any_name_is_read_back(name):
         ("zones", {str(n): CORNERS for n in range(65)}, "at most 64"),
         ("zones", "{a: &x [0, 0], b: [*x, *x]}", "aliases"),
         ("lines", "a: 0 0, 1 0, 1 1", "exactly two points"),
+        ("lines", "a: 0,5 0,2 0,5 0,9", "decimal point"),
         ("lines", "a: 1 1, 1 1", "which differ"),
     ],
 )
