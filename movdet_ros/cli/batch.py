@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import itertools
 import logging
 import re
@@ -15,6 +16,7 @@ from pathlib import Path
 
 from movdet_ros.cli.job import Job, printable
 from movdet_ros.core.errors import MovdetError, SettingsError, WeightsError
+from movdet_ros.outputs.files import PARTIAL
 from movdet_ros.outputs.index_page import INDEX, IndexRow, write_index_page
 from movdet_ros.outputs.run_outputs import PAGE, TRACKS
 from movdet_ros.outputs.run_record import RunRecord, records_in
@@ -84,6 +86,7 @@ def run_batch(
                 else:
                     write_index()
                     record = job.run(folder, stop)
+                    gc.collect()  # A pipeline's cycles hold frames, and would pile up.
                     done += not stop.is_set()
                 if record.files:
                     earlier.pop(folder, None)
@@ -107,10 +110,11 @@ def run_batch(
 
 def _folder_for(job: Job, out: Path, earlier: Mapping[Path, list[RunRecord]]) -> Path:
     """The one that this source had before, or a new one. Never another source's."""
-    for name, own in (("source_id", job.source_id), ("job_id", job.id)):
-        for folder, records in earlier.items():
-            if any(getattr(record, name) == own for record in records):
-                return folder
+    known = [(folder, record) for folder, records in earlier.items() for record in records]
+    own = [folder for folder, record in known if record.source_id == job.source_id]
+    moved = [folder for folder, r in known if (r.source, r.job_id) == (job.name, job.id)]
+    if own or moved:
+        return (own or moved)[0]
     path = local_path(job.source)
     stem = job.name.removesuffix(path.suffix) if path and path.is_file() else job.name
     stem = re.sub(r"[^\w.-]+", "-", stem).strip(".-")[-60:] or "source"
@@ -121,7 +125,7 @@ def _folder_for(job: Job, out: Path, earlier: Mapping[Path, list[RunRecord]]) ->
 def _is_free(folder: Path) -> bool:
     """A run that was killed leaves only its scratch folder."""
     return not folder.exists() or (
-        folder.is_dir() and all(path.name.startswith(".partial-") for path in folder.iterdir())
+        folder.is_dir() and all(path.name.startswith(PARTIAL) for path in folder.iterdir())
     )
 
 

@@ -83,7 +83,12 @@ class Job:
             ):
                 for shot, seconds in self._excerpt(footage, shots, stop):
                     result = pipeline.process(
-                        shot.image, shot.seconds, shot.depth, shot.camera, shot.pose
+                        shot.image,
+                        shot.seconds,
+                        shot.depth,
+                        shot.camera,
+                        shot.pose,
+                        points=shot.points,
                     )
                     write(shot, result, seconds)
             written = outputs.finish(settings._asdict(), stop.is_set) if record.frames else []

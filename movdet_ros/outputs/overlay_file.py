@@ -22,7 +22,7 @@ LOG = logging.getLogger(__name__)
 ALL, MOVERS, NONE = "all", "movers", "none"
 AROUND_MOVERS = 1.0  # Seconds shown before and after.
 MOST_HELD_BYTES = 200 << 20
-USUAL_CRF, WORST_CRF = 26.0, 45.0
+USUAL_CRF, LEGIBLE_CRF, WORST_CRF = 26.0, 40.0, 51.0
 CRF_PER_HALVING = 6.0
 
 
@@ -75,14 +75,14 @@ class OverlayFile:
         path, crf = self._video.path, USUAL_CRF
         limit = self._choice.most_bytes if self._choice.crf is None else 0
         best = path
-        while limit and (size := best.stat().st_size) > limit and not is_hurried():
-            if crf == WORST_CRF:
-                LOG.warning("the overlay stays larger than its source, to be legible")
-                break
+        while limit and (size := best.stat().st_size) > limit and crf < WORST_CRF:
             crf = min(crf + CRF_PER_HALVING * math.log2(size / limit) + 1, WORST_CRF)
             smaller = path.with_stem(f"smaller-{crf:.0f}")
-            if self._encode_again(smaller, crf, signature, is_hurried):
-                best = smaller
+            if not self._encode_again(smaller, crf, signature, is_hurried):
+                break
+            best = smaller
+        if crf > LEGIBLE_CRF and not is_hurried():
+            LOG.warning("to fit so small a source the overlay is coarse; --overlay-crf 26 is finer")
         best.replace(path)
         return OverlayFacts(self._video.duration, self._cuts)
 

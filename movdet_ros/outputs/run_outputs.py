@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import tempfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
@@ -16,7 +15,7 @@ from movdet_ros.core.reports import PipelineResult
 from movdet_ros.core.settings import Settings
 from movdet_ros.core.zones import INSIDE
 from movdet_ros.outputs.drawing import Painter
-from movdet_ros.outputs.files import free_name
+from movdet_ros.outputs.files import free_name, remove_abandoned, scratch_in
 from movdet_ros.outputs.mask_files import MASKS, write_mask
 from movdet_ros.outputs.mot_format import mot_lines
 from movdet_ros.outputs.mover_table import write_mover_table
@@ -58,10 +57,9 @@ class RunOutputs:
     def __init__(
         self, out: Path, record: RunRecord, footage: Footage, painter: Painter, wanted: Wanted
     ) -> None:
-        out.mkdir(parents=True, exist_ok=True)
         self._out, self._record, self._footage, self._wanted = out, record, footage, wanted
-        self._folder = tempfile.TemporaryDirectory(dir=out, prefix=".partial-")
-        self._scratch = scratch = Path(self._folder.name)
+        self._folder = ExitStack()
+        self._scratch = scratch = self._folder.enter_context(scratch_in(out))
         self._movers, self._robot = Movers(scratch), Way(ROBOT_PLACES)
         self._checksum = zlib.crc32(record.job_id.encode())
         self._overlay = OverlayFile(scratch / VIDEO, painter, footage.rate, wanted.overlay)
@@ -129,6 +127,8 @@ class RunOutputs:
         frame = self._wanted.world_frame
         write_review_page(scratch / PAGE, record, self._movers, settings, video, self._robot, frame)
         record.write(scratch / RECORD)
+        if not record.note:
+            remove_abandoned(self._out, TRACKS)
         if outdated:
             outdated.unlink(missing_ok=True)
         return [(scratch / name).replace(goal) for name, goal in goals.items()]

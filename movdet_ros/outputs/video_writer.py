@@ -23,6 +23,7 @@ LIVE_CONTAINER = {"movflags": FRAGMENTED, "frag_duration": "500000"}
 LIVE_CODEC = {"preset": "ultrafast", "tune": "zerolatency", "crf": "23", "g": "60"}
 # With an index in front, a browser need not read the whole file before it plays.
 INDEXED_CONTAINER = {"movflags": f"{FRAGMENTED}+global_sidx"}
+COARSE_CRF = 33  # Beyond it, the fast presets leave trails of the boxes.
 SIGNATURES, SIGNATURE_TICKS = 199, 9
 
 
@@ -34,8 +35,11 @@ class Quality(NamedTuple):
 
     def options(self) -> dict[str, str]:
         preset, interval = ("veryfast", "300") if self.is_thorough else ("superfast", "60")
+        preset = "medium" if self.crf > COARSE_CRF else preset
         # With B-frames, browsers disagree about the video's duration.
         fixed = {"bf": "0", "mbtree": "1", "rc-lookahead": "10"}
+        # Adaptive quantisation would take bits from sharp edges, and so from the labels.
+        fixed["aq-mode"] = "0"
         return fixed | {"preset": preset, "g": interval, "crf": f"{self.crf:.1f}"}
 
 

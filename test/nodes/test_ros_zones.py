@@ -1,9 +1,5 @@
 import numpy as np
-import pytest
 from footage import walk_frames
-
-pytest.importorskip("rclpy")
-
 from ros_rig import Rig, wait_until
 from sensor_msgs.msg import Image
 

@@ -7,6 +7,7 @@ from footage import walk_frames
 from movdet_ros import Box, Pipeline, TrackState
 from movdet_ros.core.reports import PipelineResult, TrackReport
 from movdet_ros.core.zones import ZoneSettings
+from movdet_ros.sources.factory import open_source
 from movdet_ros.tracking.zones import ZoneCounter
 
 SETTINGS = ZoneSettings(zones="east: 0.5 0, 1 0, 1 1, 0.5 1", lines="gate: 0.5 0.25, 0.5 0.75")
@@ -99,3 +100,16 @@ def test_the_pipeline_counts_until_it_is_reset():
     assert result.tracks[0].zones == ("all",) and result.counts["gate"] == {"left": 0, "right": 1}
     pipeline.reset()
     assert pipeline.process(frame, 1.0).counts["gate"] == {"left": 0, "right": 0}
+
+
+def test_three_lines_on_pets_count_within_5_percent_of_the_annotation(data):
+    folder, shares = data / "multi/PETS09-S2L1", (0.3, 0.5, 0.7)
+    pipeline = Pipeline(tracker={"lines": {str(x): (x, 0, x, 1) for x in shares}})
+    for shot in open_source(str(folder / "video.mp4")).shots():
+        counts = pipeline.process(shot.image, shot.seconds).counts
+    rows = np.loadtxt(folder / "gt.txt", delimiter=",")
+    rows = rows[np.lexsort((rows[:, 0], rows[:, 1]))]
+    feet = (rows[:, 2] - 1 + rows[:, 4] / 2) / shot.image.shape[1]
+    for x in shares:
+        annotated = np.sum(np.diff(feet > x) & (np.diff(rows[:, 1]) == 0))
+        assert sum(counts[str(x)].values()) == pytest.approx(annotated, rel=0.05)
