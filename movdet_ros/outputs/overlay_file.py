@@ -16,6 +16,7 @@ import numpy as np
 from movdet_ros.core.errors import OutputError
 from movdet_ros.core.reports import PipelineResult
 from movdet_ros.outputs.drawing import Mark, Painter
+from movdet_ros.outputs.files import free_name
 from movdet_ros.outputs.video_writer import Quality, VideoWriter
 
 LOG = logging.getLogger(__name__)
@@ -39,6 +40,12 @@ class OverlayFacts(NamedTuple):
 
     duration: float
     cuts: list[tuple[float, float]]
+
+
+class Encoding(NamedTuple):
+    crf: float
+    size: int
+    path: Path
 
 
 class OverlayFile:
@@ -68,22 +75,12 @@ class OverlayFile:
             self._has_gap = True
 
     def finish(self, signature: int, is_hurried: Callable[[], bool]) -> OverlayFacts | None:
-        """None if there is no video. Encodes it again, coarser, while it is too large."""
+        """None if there is no video."""
         if not self._cuts:
             return None
         self._video.close(signature)
-        path, crf = self._video.path, USUAL_CRF
-        limit = self._choice.most_bytes if self._choice.crf is None else 0
-        best = path
-        while limit and (size := best.stat().st_size) > limit and crf < WORST_CRF:
-            crf = min(crf + CRF_PER_HALVING * math.log2(size / limit) + 1, WORST_CRF)
-            smaller = path.with_stem(f"smaller-{crf:.0f}")
-            if not self._encode_again(smaller, crf, signature, is_hurried):
-                break
-            best = smaller
-        if crf > LEGIBLE_CRF and not is_hurried():
-            LOG.warning("to fit so small a source the overlay is coarse; --overlay-crf 26 is finer")
-        best.replace(path)
+        if self._choice.most_bytes and self._choice.crf is None:
+            self._fit(self._choice.most_bytes, signature, is_hurried)
         return OverlayFacts(self._video.duration, self._cuts)
 
     def close(self) -> None:
@@ -99,16 +96,37 @@ class OverlayFile:
         if not self._cuts or abs(seconds - shown - self._cuts[-1][0] + self._cuts[-1][1]) > 1e-4:
             self._cuts.append((seconds, shown))
 
-    def _encode_again(
-        self, path: Path, crf: float, signature: int, is_hurried: Callable[[], bool]
-    ) -> bool:
+    def _fit(self, limit: int, signature: int, is_hurried: Callable[[], bool]) -> None:
+        """Encodes it again, coarser, while it is too large."""
+        first = self._video.path
+        best = finer = Encoding(USUAL_CRF, first.stat().st_size, first)
+        while best.size > limit and best.crf < WORST_CRF:
+            crf = min(best.crf + CRF_PER_HALVING * math.log2(best.size / limit) + 1, WORST_CRF)
+            if not (coarser := self._encoded(crf, signature, is_hurried)):
+                return
+            finer, best = best, coarser
+        if best != finer and best.size < limit / 2:
+            # Noise goes all at once, and the first guess is then far too coarse.
+            share = math.log(finer.size / (0.8 * limit)) / math.log(finer.size / best.size)
+            between = self._encoded(
+                finer.crf + share * (best.crf - finer.crf), signature, is_hurried
+            )
+            best = between if between and between.size <= limit else best
+        if best.crf > LEGIBLE_CRF:
+            LOG.warning("to fit so small a source the overlay is coarse; --overlay-crf 26 is finer")
+        best.path.replace(first)
+
+    def _encoded(
+        self, crf: float, signature: int, is_hurried: Callable[[], bool]
+    ) -> Encoding | None:
+        path = free_name(self._video.path)
         with (
             av.open(f"file:{self._video.path.resolve()}") as first,
             closing(VideoWriter(path, self._rate, Quality(crf, is_thorough=True))) as video,
         ):
             for frame in first.decode(video=0):
                 if is_hurried():
-                    return False
+                    return None
                 video.copy(frame)
             video.close(signature)
-        return True
+        return Encoding(crf, path.stat().st_size, path)
