@@ -5,18 +5,18 @@ from __future__ import annotations
 import hashlib
 import math
 import os
-import signal
 import threading
 import time
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
 from tqdm import tqdm
 
 from movdet_ros import __version__
 from movdet_ros.cli.options import refuse_to_replace, source_settings
+from movdet_ros.cli.signals import stopped_by_signals
 from movdet_ros.core.errors import InputError
 from movdet_ros.core.footage import Footage, RecordedFrame
 from movdet_ros.outputs.drawing import Painter
@@ -62,7 +62,7 @@ class Job:
         """A complete run replaces the last one's files. A failed one writes nothing, and a partial
         one saves what it has under names that are not in use."""
         options, settings, tracker = self._options, self._settings, self._settings.tracker
-        with _interruptible(stop):
+        with stopped_by_signals(stop, at_once=True):
             footage = open_source(self.source, settings.player, max(options.start - ROUNDING, 0))
             refuse_to_replace(self.source, *(out / name for name in FILES))
             pipeline = Pipeline(settings.detector, tracker)
@@ -127,19 +127,3 @@ def printable(text: object) -> str:
 
 def _digest(value: object) -> str:
     return hashlib.sha256(os.fsencode(repr(value))).hexdigest()[:16]
-
-
-@contextmanager
-def _interruptible(stop: threading.Event) -> Iterator[None]:
-    """While nothing is being written, a signal need not wait for a slow start to end."""
-
-    def interrupt(*_: object) -> None:
-        stop.set()
-        raise KeyboardInterrupt
-
-    before = {n: signal.signal(n, interrupt) for n in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

@@ -58,5 +58,5 @@ def records_in(folder: Path) -> list[RunRecord]:
             record = RunRecord(**{name: values[name] for name in known & set(values)})
         except (OSError, ValueError, TypeError):
             continue
-        records += [record] * bool(record.files)
+        records += [record] * (RECORD in record.files)
     return records

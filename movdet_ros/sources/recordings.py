@@ -8,6 +8,7 @@ from pathlib import Path
 
 from movdet_ros.sources.factory import (
     BAG_FILE,
+    SCANNED_SCENE,
     SCENE,
     VIDEO_SUFFIXES,
     bag_files,
@@ -24,7 +25,7 @@ LEAST_FRAMES = 5
 
 def local_path(source: str) -> Path | None:
     """None for a URL, a camera, the built-in scene, or what does not exist."""
-    if not source or source == SCENE or is_url(source):
+    if not source or source in (SCENE, SCANNED_SCENE) or is_url(source):
         return None
     path = Path(source).expanduser()
     return path if path.is_file() or path.is_dir() else None
