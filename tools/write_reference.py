@@ -20,9 +20,9 @@ DOC_HEAD = """\
 `tools/write_reference.py` makes this page and `config/pipeline.yaml` from the code. A dotted name
 is a nested key in YAML. [Nodes](nodes.md#changing-parameters) says how changes apply.
 
-`Pipeline(detector={...}, tracker={...})` takes the same names, but for those that only a node needs:
-the first table, `depth_tolerance`, `rectified`, `world_frame`, `detection_wait`, `objects_letterbox`,
-`prediction_time` and `marker_frame`.
+`Pipeline(detector={...}, tracker={...})` takes the same names, but for those that only a node
+needs: the first table, `depth_tolerance`, `rectified`, `world_frame`, `detection_wait`,
+`objects_letterbox`, `prediction_time` and `marker_frame`.
 """
 
 

@@ -18,6 +18,7 @@ OWN_SHARE = 0.8
 MOST_BOXES = 400
 # A cell is on a silhouette if its mask reaches this share of the highest within so many cells.
 SILHOUETTE_LEVEL, SILHOUETTE_WINDOW = 0.65, np.ones((9, 9), np.uint8)
+HAZE_LEVEL = 0.55  # Of a mover's own highest. What touches it and is fainter is no part of it.
 # Cells. The votes know a smaller mover's extent better than its mask does.
 LEAST_COMPLETED_SIDE = 12
 OWN_MOVER_SCORE = 0.45  # A weaker box on another's silhouette is a part of that mover.
@@ -105,8 +106,7 @@ def _complete(
         best = votes[members[0]]
         is_large = (best[2] - best[0]) * (best[3] - best[1]) >= LEAST_COMPLETED_SIDE**2
         if is_large and not (votes[members[1:], 4] > OWN_MOVER_SCORE).any():
-            # A faint haze that touches the silhouette is no part of it.
-            level = SILHOUETTE_LEVEL * beliefs[owners == members[0]].max()
+            level = HAZE_LEVEL * beliefs[owners == members[0]].max()
             for cell in cells[(silhouettes == home) & (beliefs > level)]:
                 row, col = divmod(cell, mask.shape[1])
                 best[0], best[1] = min(best[0], col + 0.5), min(best[1], row + 0.5)

@@ -50,6 +50,7 @@ CHANNELS = 4 * len(FINE_CUES) + len(CELL_CUES)
 MEMORY_SECONDS, ATTACHED_SECONDS = 0.4, 3.0
 # Seconds. The running means hold shifts in this time, however far apart the key frames are.
 USUAL_STEP, SHORTEST_STEP = 0.1, 0.02
+RESTING_STEP = 0.5
 STEADY_DRIFT = 0.7  # Pixels a step at which the background lasts for one step only.
 FORGETTING = 0.85
 PER_PIXEL = np.float32(5)
@@ -68,7 +69,7 @@ class CueMaker:
         self._means: np.ndarray = np.zeros((*first.cell_grey.shape, len(LASTING_CUES)), np.float32)
         self._attached = np.zeros(first.cell_grey.shape, np.float32)
         self._steps, self._memory, self._direction = 0, 0.0, AHEAD
-        self._older = first.half
+        self._older, self._seconds = first.half, first.seconds
 
     def cues(
         self, motion: EgoMotion, background_memory: float, pace: float = 1.0
@@ -81,7 +82,7 @@ class CueMaker:
         assert step
         elapsed, self._steps = now.seconds - step.earlier.seconds, self._steps + 1
         epipolar = fit_epipolar(now, step.flow.vectors, step.matches, self._direction)
-        self._direction = epipolar.direction
+        self._direction, self._seconds = epipolar.direction, now.seconds
         fine, cells = _photometric_cues(now, step, epipolar), _geometric_cues(now, step, epipolar)
         cells["rest_error"] = halved(fine.pop("rest_error"))
         cells |= {
@@ -106,6 +107,12 @@ class CueMaker:
         cells |= {"age": 4 * np.minimum(halved(difference.age), 3), "noise": halved(noise) - 2}
         cells["history"] = np.full_like(self._attached, min(self._steps - 1, 5))
         return fine, cells
+
+    def rest(self, now: WorkingImage, background_memory: float) -> None:
+        """In place of `cues` while nothing changes. The background ages in long steps."""
+        if (elapsed := now.seconds - self._seconds) >= RESTING_STEP:
+            self._background.compare(now.half, np.eye(3), elapsed, background_memory)
+            self._seconds = now.seconds
 
     def _colour_cues(self, now: WorkingImage, step: KeyStep) -> tuple[Cues, Cues]:
         """A mover that outruns the flow differs from the last key frame both where it is and where

@@ -35,6 +35,7 @@ DETECTION_SCORE, CANDIDATE_SCORE = 0.3, 0.03
 PAIR_SCORE = 0.25  # A pair has no second chance, so there the caller gets the doubtful boxes too.
 MOST_CANDIDATES = 200  # Cut at `max_detections`, a crowd's boxes would come and go.
 MASK_SCORE = 0.1
+VELOCITY_SCORE = 0.1  # Fainter boxes are many, and not worth the search.
 # The share of the last mask that is carried along the flow, and the flow's error that halves it.
 # A mover that has outrun the flow would otherwise be blended with the ground that it now covers.
 MASK_MEMORY, LOST_BY_FLOW = 0.7, 8.0
@@ -79,6 +80,7 @@ class MotionDetector(Detector):
             self._choice.update(boxes, frame, self.settings.small_mover_zoom, elapsed)
         elif motion.is_key:
             self._movers, self._last_cells, self._silhouettes = [], None, None
+            candidates = [] if motion.is_quiet else None
         mask = self._mask_of(self._silhouettes, frame, self._seconds)
         return Analysis(self._wanted(self._movers, frame, frame.size), self._maps, candidates, mask)
 
@@ -142,7 +144,7 @@ def _movers(motion: EgoMotion, answer: Answer, least_score: float) -> list[Detec
     own_flow = step.flow.vectors - step.plane_flow
     for box, score, flow in propose(answer.mask, answer.reach, answer.quality, own_flow):
         if score > least_score:
-            shift = meter.shift(box, flow)
+            shift = meter.shift(box, flow) if score > VELOCITY_SCORE else None
             velocity = None if shift is None else tuple((shift * to_velocity).tolist())
             found.append(Detection(box.rescaled(*scale), score, velocity=velocity))
     return found

@@ -46,7 +46,7 @@ class Silhouettes:
         if seconds != self.seconds:
             now, key = (WorkingImage(Observation(Frame(i), 0), size) for i in (image, self.image))
             guess = self.flow_rate * np.float32(seconds - self.seconds)
-            found = warp(found, FlowEstimator().estimate(now, key, guess, fine=True).vectors, size)
+            found = warp(found, FlowEstimator().estimate(now, key, guess).vectors, size)
         return _guided(found, image)
 
 

@@ -50,12 +50,15 @@ class View:
     def begin(
         self, observation: Observation, settings: DetectorSettings, *, trusting: bool = False
     ) -> Callable[[], Answer] | None:
-        """An answer to wait for. None between key frames, and for a stream's first frame."""
+        """An answer to wait for. None between key frames, for a stream's first frame, and while
+        the scene is quiet."""
         self.ego_motion.settings = settings
         motion = self.ego_motion.estimate(observation, trusting=trusting)
         if motion.is_key and not motion.step:
             self._maker = CueMaker(motion.now)
-        if not (motion.step and self._maker):
+        if motion.is_quiet and self._maker:
+            self._maker.rest(motion.now, settings.background_memory)
+        if motion.is_quiet or not (motion.step and self._maker):
             return None
         # The network errs otherwise on a mirror image, so taking turns lets its errors average out.
         is_mirrored, self._mirrors_next = self._mirrors_next, not self._mirrors_next

@@ -1,23 +1,31 @@
 """The camera's own motion, measured once for each frame of a stream.
 
-Each frame is compared with the last key frame: a key frame finely, for the detector, and the others
-only to follow the camera.
+Each frame is compared with the last key frame: a key frame densely, for the detector, and the
+others at a few points, only to follow the camera.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 
 from movdet_ros.core.observation import Observation
-from movdet_ros.motion.flow import Flow, FlowEstimator, at_exposure_of, overall_shift, warp
-from movdet_ros.motion.key_frames import EarlyKeys, Repeats
+from movdet_ros.motion.flow import (
+    Flow,
+    FlowEstimator,
+    at_exposure_of,
+    local_shifts,
+    overall_shift,
+    warp,
+)
+from movdet_ros.motion.key_frames import EarlyKeys, Quiet, Repeats
 from movdet_ros.motion.matches import Matches, best_matches
 from movdet_ros.motion.plane import fit_plane, is_still, transformed
 from movdet_ros.motion.rigid import Rigid, fit_rigid
 from movdet_ros.motion.settings import MotionSettings
+from movdet_ros.motion.sparse_flow import followed_back
 from movdet_ros.motion.speckle import is_speckled
 from movdet_ros.motion.working_image import CELL, WorkingImage, grid, working_size
 from movdet_ros.numerics.matrices import inverted
@@ -26,6 +34,7 @@ from movdet_ros.numerics.quantiles import median, medians
 FAR = 12.0  # Working pixels. The flow's search does not recover from a guess that is further off.
 JUMP = 48.0  # Working pixels. No camera changes its shift by as much from one frame to the next.
 UNLIKE_LEVELS = 12
+FEW_BLOCKS = 70
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,8 @@ class EgoMotion:
 
     A key frame has a `step`, unless it is the first of a stream or follows a cut. A frame that
     fits neither its past nor the camera's course `is_corrupt`, and should be passed over. One
-    that shows the last picture again `is_repeat`.
+    that shows the last picture again `is_repeat`. A key frame in which nothing has changed
+    for a while `is_quiet`, and its step is the last one that was measured.
     """
 
     now: WorkingImage
@@ -61,6 +71,7 @@ class EgoMotion:
     is_corrupt: bool = False
     step: KeyStep | None = None
     is_repeat: bool = False
+    is_quiet: bool = False
 
 
 class EgoMotionEstimator:
@@ -78,6 +89,9 @@ class EgoMotionEstimator:
         self._to_key, self._last_jump, self._doubts = np.eye(3), 0.0, False
         self._flow_rate, self._stands = np.zeros(0, np.float32), False
         self._transform, self._early, self._repeats = np.eye(4), EarlyKeys(), Repeats()
+        self._step: KeyStep | None = None
+        self._anchors: np.ndarray | None = None
+        self._quiet = Quiet()
 
     @property
     def latest(self) -> EgoMotion:
@@ -101,43 +115,72 @@ class EgoMotionEstimator:
             return self._start(self._despeckled(now))
         if self._repeats.is_repeat(frame, now.seconds) and not trusting:
             return EgoMotion(now, valid=self.latest.valid, is_repeat=True)
-        elapsed = now.seconds - key.seconds
-        is_key = elapsed >= self.settings.key_interval - 1e-6
-        if not is_key:
-            foreseen = self._flow_rate * np.float32(elapsed)
-            flow = None if self._stands else self._measure(now, key, fine=False)
-            camera_flow = np.zeros_like(foreseen) if flow is None else flow.vectors
-            is_key = self._early.is_needed(now, key, [camera_flow, foreseen])
-        if is_key:
-            now = self._despeckled(now)
-            if now.is_speckled != has_dots:
-                key = WorkingImage(key.observation, size, now.is_speckled)
-            flow = self._measure(now, key, fine=True)
-        if flow is None:
+        is_due = now.seconds - key.seconds >= self.settings.key_interval - 1e-6
+        if self._quiet.holds(observation) and self._step and not (trusting or self._doubts):
+            if not is_due:
+                return EgoMotion(now, valid=True)
+            self._key, step = now, replace(self._step, earlier=key)
+            return EgoMotion(now, valid=True, is_key=True, step=step, is_quiet=True)
+        between = None if is_due else self._between_keys(now, key)
+        return between or self._key_frame(now, key, trusting)
+
+    def _between_keys(self, now: WorkingImage, key: WorkingImage) -> EgoMotion | None:
+        """None if the frame has to be a key frame after all."""
+        foreseen = self._flow_rate * np.float32(now.seconds - key.seconds)
+        if self._stands:
             # Should the camera have started to move, the next key frame makes up for it.
-            return EgoMotion(now, valid=True)
+            is_needed = self._early.is_needed(now, key, [np.zeros_like(foreseen), foreseen])
+            return None if is_needed else EgoMotion(now, valid=True)
+        plane = fit_plane(followed_back(now, key, self._points(key), foreseen), now.size)
+        cells = grid(now.size, CELL)
+        flow = foreseen if plane is None else transformed(cells, plane) - cells
+        if self._early.is_needed(now, key, [flow, foreseen]) or _is_unlike(now, key, flow):
+            return None
+        if plane is None:
+            return EgoMotion(now)
+        return EgoMotion(now, self._camera(plane, now), valid=True)
+
+    def _points(self, key: WorkingImage) -> np.ndarray:
+        """The most reliable of the key frame's matches, all over the frame."""
+        if self._anchors is None:
+            flow = self._step.flow if self._step else local_shifts(key.detail, key.detail)
+            still = flow._replace(vectors=np.zeros_like(flow.vectors))
+            self._anchors = best_matches(still, self._watched(flow.trust.shape), FEW_BLOCKS).now
+        return self._anchors
+
+    def _key_frame(self, now: WorkingImage, key: WorkingImage, trusting: bool) -> EgoMotion:
+        now = self._despeckled(now)
+        if now.is_speckled != key.is_speckled:
+            key = WorkingImage(key.observation, now.size, now.is_speckled)
+        flow = self._measure(now, key)
         watched = self._watched(flow.texture.shape)
         matches = best_matches(flow, watched)
         plane = fit_plane(matches, now.size)
         homography = np.eye(3) if plane is None else plane
-        is_unlike = not trusting and _is_unlike(now, key, flow)
-        centre = np.array(now.size) / 2
-        jump = np.hypot(*(transformed(centre, homography) - transformed(centre, self._to_key)))
-        has_jumped = abs(jump - self._last_jump) > JUMP * self._zoom
+        is_unlike = not trusting and _is_unlike(now, key, flow.vectors)
+        has_jumped = abs(self._jump(homography, now) - self._last_jump) > JUMP * self._zoom
         if (is_unlike or has_jumped) and not (trusting or self._doubts):
             self._doubts = True
             return EgoMotion(now, is_corrupt=True)
         if is_unlike:
             return self._start(now)
-        camera = _in_frame_pixels(inverted(homography) @ self._to_key, now)
-        self._doubts, self._to_key, self._last_jump = False, homography, jump
-        if not is_key:
-            return EgoMotion(now, camera, plane is not None)
-        step = self._key_step(now, key, flow, matches, homography, watched)
-        self._key, self._to_key = now, np.eye(3)
+        camera = self._camera(homography, now)
+        self._step = self._key_step(now, key, flow, matches, homography, watched)
+        self._key, self._to_key, self._anchors = now, np.eye(3), None
         self._stands = plane is not None and is_still(plane)
-        self._flow_rate = flow.vectors / np.float32(elapsed)
-        return EgoMotion(now, camera, plane is not None, is_key=True, step=step)
+        self._flow_rate = flow.vectors / np.float32(now.seconds - key.seconds)
+        self._quiet.note_key(now.observation, stands=self._stands)
+        return EgoMotion(now, camera, plane is not None, is_key=True, step=self._step)
+
+    def _jump(self, to_key: np.ndarray, now: WorkingImage) -> float:
+        centre = np.array(now.size) / 2
+        return float(np.hypot(*(transformed(centre, to_key) - transformed(centre, self._to_key))))
+
+    def _camera(self, to_key: np.ndarray, now: WorkingImage) -> np.ndarray:
+        """Takes this frame as the last one, and returns the step to it."""
+        camera = _in_frame_pixels(inverted(to_key) @ self._to_key, now)
+        self._doubts, self._to_key, self._last_jump = False, to_key, self._jump(to_key, now)
+        return camera
 
     def _despeckled(self, now: WorkingImage) -> WorkingImage:
         frame = now.observation.frame
@@ -148,15 +191,15 @@ class EgoMotionEstimator:
             else WorkingImage(now.observation, now.size, has_dots)
         )
 
-    def _measure(self, now: WorkingImage, key: WorkingImage, *, fine: bool) -> Flow:
+    def _measure(self, now: WorkingImage, key: WorkingImage) -> Flow:
         def measure() -> Flow:
             guess = self._flow_rate * np.float32(now.seconds - key.seconds)
             shift = overall_shift(now, key)
             if np.hypot(*(shift - medians(guess[::4, ::4]))) > FAR:
                 guess = np.zeros_like(guess) + shift
-            return self._flow.estimate(now, key, guess, fine=fine)
+            return self._flow.estimate(now, key, guess)
 
-        return now.observation.frame.once((key.observation.frame.serial, now.size, fine), measure)
+        return now.observation.frame.once((key.observation.frame.serial, now.size), measure)
 
     def _start(self, now: WorkingImage) -> EgoMotion:
         self.reset()
@@ -194,9 +237,9 @@ class EgoMotionEstimator:
         return KeyStep(key, flow, homography, plane_flow, matches, rigid)
 
 
-def _is_unlike(now: WorkingImage, key: WorkingImage, flow: Flow) -> bool:
+def _is_unlike(now: WorkingImage, key: WorkingImage, flow: np.ndarray) -> bool:
     """Whether most of the picture differs even where the flow has put it."""
-    before = at_exposure_of(now.cell_grey, warp(key.cell_grey, flow.vectors, now.size))
+    before = at_exposure_of(now.cell_grey, warp(key.cell_grey, flow, now.size))
     difference = median(cv2.absdiff(before, now.cell_grey)[::2, ::2])
     return difference > max(UNLIKE_LEVELS, 0.4 * cv2.meanStdDev(now.cell_grey)[1].item())
 

@@ -57,25 +57,20 @@ class FlowEstimator:
     """Dense inverse search (Kroeger et al., 2016), then one Lucas-Kanade step on finer pixels."""
 
     def __init__(self) -> None:
-        # One for each size, since a search keeps its buffers.
-        self._fine, self._coarse = (cv2.DISOpticalFlow.create() for _ in range(2))
-        for search in (self._fine, self._coarse):
-            search.setFinestScale(0)
-            search.setPatchStride(5)
-            search.setGradientDescentIterations(6)
-            # Refinement costs nearly as much as the search, and finds no more movers.
-            search.setVariationalRefinementIterations(0)
+        self._search = search = cv2.DISOpticalFlow.create()
+        search.setFinestScale(0)
+        search.setPatchStride(5)
+        search.setGradientDescentIterations(6)
+        # Refinement costs nearly as much as the search, and finds no more movers.
+        search.setVariationalRefinementIterations(0)
 
-    def estimate(
-        self, now: WorkingImage, earlier: WorkingImage, guess: np.ndarray, *, fine: bool
-    ) -> Flow:
-        """`guess` is a flow that the search tries besides its own. Fine costs far more."""
-        search, step = (self._fine, 2) if fine else (self._coarse, CELL)
-        first, second = (view.half_grey if fine else view.cell_grey for view in (now, earlier))
-        start = cv2.resize(guess / np.float32(step), first.shape[::-1])
-        found = search.calc(first, at_exposure_of(first, second), start) * np.float32(step)
+    def estimate(self, now: WorkingImage, earlier: WorkingImage, guess: np.ndarray) -> Flow:
+        """`guess` is a flow that the search tries besides its own."""
+        first, second = now.half_grey, earlier.half_grey
+        start = cv2.resize(guess / np.float32(2), first.shape[::-1])
+        found = self._search.calc(first, at_exposure_of(first, second), start) * np.float32(2)
         correction = local_shifts(now.detail, warp(earlier.detail, found, now.size))
-        return correction._replace(vectors=(halved(found) if fine else found) + correction.vectors)
+        return correction._replace(vectors=halved(found) + correction.vectors)
 
 
 def local_shifts(image: np.ndarray, other: np.ndarray) -> Flow:

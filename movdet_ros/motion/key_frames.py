@@ -6,18 +6,21 @@ import cv2
 import numpy as np
 
 from movdet_ros.core.frame import Frame
+from movdet_ros.core.observation import Observation
 from movdet_ros.motion.flow import at_level_of, warp
 from movdet_ros.motion.working_image import WorkingImage, cell_colours
 
-MOST_LEVELS, PATCH = (
-    32,
-    5,
-)  # Of one cell's surprise, and the side in cells that it is averaged over.
+# Of one cell's surprise, and the side in cells that it is averaged over.
+MOST_LEVELS, PATCH = 32, 5
 # A surprise counts from these levels, and from this many times the usual one. Water or a crowd
 # surprises all the time, and must not treble the work.
 LEAST_SURPRISE, TIMES_USUAL, USUAL_SECONDS = 6.0, 1.6, 4.0
 SAME_LEVELS = 1  # Cells of a picture that is sent again differ by no more, even after a codec.
 LONGEST_REPEAT = 0.6  # Seconds.
+# A patch has changed from so many levels, or times the mean change, which is the sensor's noise.
+QUIET_LEVELS, QUIET_TIMES_MEAN, MOST_QUIET_LEVELS = 3, 6, 10
+EDGE_SLACK = 0.2  # The share of an edge's contrast that a codec or a tremor may change.
+SETTLING_SECONDS = 0.6  # Of key frames without a change, in which the cues come to rest.
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -57,6 +60,41 @@ def surprise(now: WorkingImage, key: WorkingImage, flows: list[np.ndarray]) -> f
         return 0.0
     # A drop or a glint is a single bright cell, and counts little.
     return float(cv2.blur(np.minimum(inner, MOST_LEVELS), (PATCH, PATCH)).max())
+
+
+class Quiet:
+    """Whether a standing camera has seen nothing change, so that there is nothing to measure.
+
+    Frames are compared with the one in which the quiet began, so that what creeps adds up.
+    """
+
+    def __init__(self) -> None:
+        self._reference: tuple[np.ndarray, np.ndarray] | None = None
+        self._since = self._measured_at = 0.0
+
+    def note_key(self, seen: Observation, *, stands: bool) -> None:
+        """For each measured key frame. Depth may show a mover that the picture does not."""
+        self._measured_at = seen.seconds
+        if not stands or seen.depth is not None:
+            self._reference = None
+        elif self._reference is None:
+            colours = cell_colours(seen.frame)
+            edges = cv2.morphologyEx(colours, cv2.MORPH_GRADIENT, NEIGHBOURS)
+            self._reference = colours, cv2.convertScaleAbs(edges, alpha=EDGE_SLACK)
+            self._since = seen.seconds
+
+    def holds(self, seen: Observation) -> bool:
+        """Call it for every frame."""
+        if self._reference is None:
+            return False
+        colours, slack = self._reference
+        change = cv2.absdiff(cell_colours(seen.frame), colours)
+        worst = cv2.blur(cv2.subtract(change, slack), (2, 2)).max()
+        noise = QUIET_TIMES_MEAN * cv2.norm(change, cv2.NORM_L1) / change.size
+        if worst > min(max(QUIET_LEVELS, noise), MOST_QUIET_LEVELS) or seen.depth is not None:
+            self._reference = None
+            return False
+        return self._measured_at - self._since >= SETTLING_SECONDS
 
 
 class Repeats:

@@ -30,9 +30,9 @@ class Matches(NamedTuple):
         return Matches(lens.undistorted(self.now), lens.undistorted(self.earlier), self.weights)
 
 
-def best_matches(flow: Flow, watched: np.ndarray | float = 1.0) -> Matches:
+def best_matches(flow: Flow, watched: np.ndarray | float = 1.0, blocks: int = BLOCKS) -> Matches:
     """One from each block of cells, so that a textured mover cannot outvote the rest."""
-    block = max(round((flow.trust.size / BLOCKS) ** 0.5), 1)
+    block = max(round((flow.trust.size / blocks) ** 0.5), 1)
     rows = _best_of_blocks(flow.vectors, flow.trust * np.float32(watched), block)
     return Matches(rows[:, :2].copy(), rows[:, 2:4].copy(), rows[:, 4].copy())
 

@@ -1,11 +1,13 @@
+import cv2
 import numpy as np
 import pytest
 from footage import frame_with, ground, noisy, walk
 
-from movdet_ros import Box
+from movdet_ros import Box, Pipeline
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.observation import Observation
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
+from movdet_ros.motion.key_frames import Quiet
 from movdet_ros.motion.settings import MotionSettings
 
 
@@ -40,3 +42,30 @@ def test_pictures_that_are_sent_again_are_no_key_frames(copies):
 
 def test_a_scene_that_comes_to_rest_keeps_its_key_frames():
     assert len([i for i in keys(frame_with(walk(min(i, 9))) for i in range(25)) if i > 9]) >= 5
+
+
+def first_track(images, start=0):
+    pipeline, quiet = Pipeline(), []
+    for index, image in enumerate(images):
+        if pipeline.process(noisy(image, 2, index), index / 30).tracks:
+            return index - start, quiet
+        quiet.append(pipeline.detector.ego_motion.latest.is_quiet)
+    return None, quiet
+
+
+@pytest.mark.parametrize(("speed", "contrast"), [(4, 1), (0.3, 1), (3, 0.2)])
+def test_a_quiet_scene_is_not_measured_and_a_mover_is_found_no_later(monkeypatch, speed, contrast):
+    movers = (frame_with(Box(-20 + speed * index, 150, 30, 50)) for index in range(45))
+    images = [ground()] * 61 + [
+        cv2.addWeighted(f, contrast, ground(), 1 - contrast, 0) for f in movers
+    ]
+    found, quiet = first_track(images, 61)
+    assert all(quiet[27:61:3]) and not any(quiet[61:64])
+    monkeypatch.setattr(Quiet, "holds", lambda *_: False)
+    assert 0 < found <= first_track(images, 61)[0]
+
+
+def test_a_slow_drift_ends_the_quiet():
+    images = [cv2.convertScaleAbs(ground(), beta=max(index - 40, 0) / 4) for index in range(110)]
+    found, quiet = first_track(images)
+    assert found is None and quiet[39] and not all(quiet[39:][::3])
