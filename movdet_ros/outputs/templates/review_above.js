@@ -1,10 +1,20 @@
 // The robot's way and the movers from above, with the same metres on both axes.
 const hasMap = run.robot.length > 0 || tracks.some(track => track.way.length);
 const robotWay = run.robot.length ? run.robot : [[run.start, 0, 0]];
-const MOST_LABELS = 40, CLICK_REACH = 24;
+const MOST_LABELS = 40, CLICK_REACH = 24, LEAST_STEP = 4; // The last two are in pixels.
 let map = null, markers = null;
 
 const groundPoints = way => way.map(place => place.slice(1));
+
+/** Points that lie closer together change nothing in the picture, and take long to draw. */
+function spaced(points, least) {
+  let last = null;
+  return points.filter((point, at) => {
+    const isKept = !last || at === points.length - 1 || Math.hypot(point[0] - last[0], point[1] - last[1]) >= least;
+    if (isKept) last = point;
+    return isKept;
+  });
+}
 
 function placeAt(way, time) {
   const at = Math.max(indexAt(way, time), 0), [from, to] = [way[at], way[at + 1] || way[at]];
@@ -27,7 +37,7 @@ function drawMap() {
   map = new Axes(holder, width, height, xs, ys);
   const step = roundStep(40 * metresPerPixel);
   map.rule(run.robot.length ? `x and y in ${run.world_frame} (m)` : "Right and ahead of the camera (m)", step, step);
-  const wayOf = track => followedPieces(track, track.way).map(groundPoints);
+  const wayOf = track => followedPieces(track, track.way).map(piece => spaced(groundPoints(piece), LEAST_STEP * metresPerPixel));
   map.curve(placed.flatMap(wayOf));
   map.curve([groundPoints(robotWay)], "robot");
   if (chosen) map.curve(wayOf(chosen), "picked");
