@@ -13,7 +13,7 @@ COLUMNS = (
     *("time", "frame", "id", "x", "y", "w", "h", "state", "flag", "update", "reason", "class"),
     *("score", "response", "pixel_velocity_x", "pixel_velocity_y", "frame_id"),
     *(f"{name}_{axis}" for name in ("position", "velocity") for axis in "xyz"),
-    *("range", "zones"),
+    *("range", "time_to_contact", "zones"),
 )
 
 
@@ -56,6 +56,7 @@ class TrackTable:
                     *(f"{value:.1f}" for value in track.pixel_velocity),
                     *spatial,
                     as_number(range_of(track, result.pose)),
+                    as_number(track.time_to_contact),
                     as_text(*track.zones),
                 ]
             )

@@ -38,6 +38,7 @@ def report(name, index):
         0.9,
         reason=Reason.DETECTED if state.update else Reason.OVERLAP,
         class_id=HOSTILE,
+        time_to_contact=2.5 if name == 1 else None,
         position=np.array([index / 50, 1 if name == NEAREST else 3, 0]),
         velocity=np.array([4.0 if name == FASTEST else 1.0, 0, 0]),
         zones=(HOSTILE,) * (name in (5, 6)),
@@ -120,6 +121,15 @@ def test_users_text_stays_text_in_the_tables(out):
     for name, row in (("tracks.csv", 5), ("movers.csv", 5)):
         rows = list(csv.DictReader((out / name).read_text().splitlines()))
         assert rows[10]["id"] == rows[row]["class"] == rows[row]["zones"] == f"'{HOSTILE}"
+
+
+def test_the_table_has_range_and_time_to_contact_where_they_are_known(out):
+    first, second, *_ = csv.DictReader((out / "tracks.csv").read_text().splitlines())
+    assert (first["range"], first["time_to_contact"], second["time_to_contact"]) == (
+        "3.000",
+        "",
+        "2.500",
+    )
 
 
 def test_the_page_answers_sorts_and_filters(out, show):
