@@ -66,9 +66,7 @@ class Camera:
     @classmethod
     def from_info(cls, info: Any, size: tuple[int, int], *, rectified: bool = False) -> Camera:
         """From a `CameraInfo` of ROS 1 or 2. The frame may be a scaled copy of its binned area."""
-        k, d, p = (
-            np.array(getattr(info, n if hasattr(info, n) else n.upper()), float) for n in "kdp"
-        )
+        k, d, p = _numbers(info)
         matrix, model = k.reshape(3, 3), info.distortion_model.strip().lower()
         projection = p.reshape(3, 4)[:, :3]
         if rectified:
@@ -135,17 +133,20 @@ class Camera:
 
     def directions(self, points: np.ndarray) -> np.ndarray:
         """Unit vectors for such points, and NaN where the lens's model has no answer."""
+        plain = (points - 0.5 - self.matrix[:2, 2]) / self.matrix.diagonal()[:2]
         if self.is_fisheye:
-            plain = (points - 0.5 - self.matrix[:2, 2]) / self.matrix.diagonal()[:2]
             radius, radii = np.hypot(*plain.T), self._fisheye_radii(FISHEYE_ANGLES)
             rising = int(np.argmin(np.append(np.diff(radii) > 0, False))) + 1
             angle = np.interp(radius, radii[:rising], FISHEYE_ANGLES[:rising], right=np.nan)
             across = plain * (np.sin(angle) / np.maximum(radius, 1e-12))[:, None]
             return np.column_stack([across, np.cos(angle)])
-        rays = self.rays(points)
         if self.distortion.any():
+            rays = self.rays(points)
             rays[~(np.hypot(*(self.pixels(rays) - points).T) < MOST_MISFIT)] = np.nan
-        return np.asarray(rays / np.linalg.norm(rays, axis=1, keepdims=True))
+        else:
+            rays = np.ones((len(points), 3))
+            rays[:, :2] = plain
+        return np.asarray(rays / np.sqrt((rays * rays).sum(axis=1, keepdims=True)))
 
     def pixels(self, points: np.ndarray) -> np.ndarray:
         """Where points (N, xyz) before the camera appear, counted from the frame's corner."""
@@ -161,6 +162,17 @@ class Camera:
 
     def _fisheye_radii(self, angles: np.ndarray) -> np.ndarray:
         return np.asarray(angles * np.polyval([*self.distortion[::-1], 1], angles**2))
+
+
+def calibration_key(info: Any) -> tuple[object, ...]:
+    """Equal for two `CameraInfo` messages that differ only in their headers."""
+    sizes = info.width, info.height, info.binning_x, info.binning_y
+    return np.concatenate(_numbers(info)).tobytes(), info.distortion_model, sizes, info.roi
+
+
+def _numbers(info: Any) -> list[np.ndarray]:
+    """K, D and P, whose names are capitals in ROS 1."""
+    return [np.array(getattr(info, n if hasattr(info, n) else n.upper()), float) for n in "kdp"]
 
 
 def _coefficients(given: np.ndarray, is_fisheye: bool) -> np.ndarray:

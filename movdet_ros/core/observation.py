@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -71,7 +72,12 @@ def checked_depth(depth: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 def checked_camera(camera: Camera | np.ndarray, size: tuple[int, int]) -> Camera:
     if isinstance(camera, Camera):
         return camera.plausible(size)
-    return Camera(_matrix(camera, 3, "camera")).checked(size)
+    return _camera_of(_matrix(camera, 3, "camera").tobytes(), size)
+
+
+@lru_cache(maxsize=4)
+def _camera_of(matrix: bytes, size: tuple[int, int]) -> Camera:
+    return Camera(np.frombuffer(matrix).reshape(3, 3)).checked(size)
 
 
 def checked_pose(pose: np.ndarray) -> np.ndarray:
@@ -80,7 +86,7 @@ def checked_pose(pose: np.ndarray) -> np.ndarray:
         raise InputError(f"pose holds a number above {FARTHEST_POSE:g}")
     turn = matrix[:3, :3]
     is_rigid = abs(turn @ turn.T - np.eye(3)).max() < 0.01 and np.linalg.det(turn) > 0
-    if not (is_rigid and np.allclose(matrix[3], (0, 0, 0, 1))):
+    if not (is_rigid and abs(matrix[3] - (0, 0, 0, 1)).max() < 1e-5):
         raise InputError("pose must be a rotation and a translation, with 0 0 0 1 as its last row")
     return matrix
 

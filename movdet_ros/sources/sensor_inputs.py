@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from movdet_ros.core.camera import Camera
+from movdet_ros.core.camera import Camera, calibration_key
 from movdet_ros.core.errors import InputError
 from movdet_ros.core.observation import LatePose, checked_depth, checked_pose
 from movdet_ros.core.points import Points
@@ -57,6 +57,7 @@ class SensorInputs:
         self.sweeps: deque[Any] = deque(maxlen=KEPT_SWEEPS)
         self.transforms = Transforms()
         self._body_frames: dict[str, bool] = {}
+        self._calibrated: tuple[object, Camera] | None = None
         self._decoded: tuple[Any, Points] | None = None
 
     def add_sweep(self, message: Any) -> None:
@@ -117,7 +118,10 @@ class SensorInputs:
 
     def _camera(self, header: Any, size: tuple[int, int], settings: SensorSettings) -> Camera:
         self._check_frame("camera_info", "another camera's", self.info.header, header)
-        camera = Camera.from_info(self.info, size, rectified=settings.rectified)
+        key = calibration_key(self.info), size, settings.rectified
+        if not self._calibrated or self._calibrated[0] != key:
+            self._calibrated = key, Camera.from_info(self.info, size, rectified=settings.rectified)
+        camera = self._calibrated[1]
         if self._is_body_frame(header, settings.world_frame):
             return replace(camera, has_body_frame=True)
         return camera

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import cv2
@@ -16,16 +17,14 @@ from movdet_ros.motion.working_image import WorkingImage
 from movdet_ros.tracking.spatial.ranging import (
     BLOCKED,
     COLUMNS,
-    FLANK,
+    DEPTH_ERROR,
     Gap,
     Range,
-    range_of,
 )
-from movdet_ros.tracking.spatial.surfaces import SLACK, surfaces_of, target_among
+from movdet_ros.tracking.spatial.surfaces import beams_near, target_surface
 from movdet_ros.tracking.spatial.target import LEAST_FORWARD, cut_edges
+from movdet_ros.tracking.spatial.target_flow import fit_growth
 
-MISSED_LEGS = 0.15  # A box may end this share of its height above the legs that a scan meets.
-HIGHEST_SCAN = 1.5  # Metres. A mover that reached further below a beam would be under the floor.
 STRIPS = 10  # Coverage is counted in so many upright strips of the view.
 LEAST_MOVE = 0.005  # Metres or radians.
 MOST_SAMPLED = 4000
@@ -40,8 +39,10 @@ class BeamRanger:
 
     def __init__(self, points: Points, camera: Camera, size: tuple[int, int]) -> None:
         self.age, self._camera, self._size = points.age, camera, size
+        self._is_pinhole = not (camera.is_fisheye or camera.distortion.any())
         self._view = self._bounds(Box(0, 0, *size))
-        self._across, self._down, self._depths = self._within_view(points.returns)
+        self._beams = self._within_view(points.returns)
+        self._across, self._down, self._depths = self._beams
         self._ends, self._open = points.open_ends, self._within_view(points.open_ends)[0]
         self._step = len(self._depths) // MOST_SAMPLED | 1
 
@@ -69,37 +70,24 @@ class BeamRanger:
         return _means(columns, self._depths[:: self._step], 2 * COLUMNS)
 
     def measure(self, box: Box, expected: float | None, *, is_clear: bool) -> Range | Gap:
-        left, top, right, bottom = self._bounds(box)
-        width, height = max(right - left, 1e-6), max(bottom - top, 1e-6)
-        reach = (0.6 + FLANK) * width
-        near = np.flatnonzero(abs(self._across - (left + right) / 2) < reach)
-        # Each beam's place in the box, from 0 to 1 in x and y.
-        x, y = (self._across[near] - left) / width, (self._down[near] - top) / height
-        depths, in_columns = self._depths[near], abs(x - 0.5) < 0.5 + SLACK
-        if not in_columns.any():
+        bounds, (_, is_top_cut, _, is_bottom_cut) = self._bounds(box), cut_edges(box, self._size)
+        cuts = bool(is_top_cut), bool(is_bottom_cut)
+        x, depths, count, is_scan = beams_near(self._beams, bounds, cuts)
+        if count < 0:
             # Beams that go on may have passed over or under the mover.
-            is_passed = np.any((self._open > left) & (self._open < right))
+            is_passed = np.any((self._open > bounds[0]) & (self._open < bounds[2]))
             return Gap.OTHER if is_passed else Gap.UNKNOWN
-        is_cloud = _is_cloud(y[in_columns], depths[in_columns])
-        if is_cloud:
-            # The floor is at a box's foot, and what hides a mover mostly hides its lower part.
-            is_level = may_be_own = (y > 0.1) & (y < 0.75)
-        else:
-            # A mover that the frame's edge cuts goes on beyond it.
-            _, is_top_cut, _, is_bottom_cut = cut_edges(box, self._size)
-            is_level = (is_top_cut | (y > -SLACK)) & (is_bottom_cut | (y < 1 + MISSED_LEGS))
-            may_be_own = is_level & ((1 - y) * height * depths < HIGHEST_SCAN)
-        count = np.count_nonzero(is_level & in_columns)
-        surfaces = surfaces_of(x[may_be_own], depths[may_be_own], count, is_scan=not is_cloud)
-        chosen = target_among(surfaces, expected, is_clear=is_clear)
-        if chosen is None:
+        order, known = depths.argsort(), math.nan if expected is None else float(expected)
+        own, open_sides = target_surface(x[order], depths[order], count, is_scan, known, is_clear)
+        if not len(own):
             return Gap.OTHER
-        found = chosen.depths
-        measured = range_of(found, count, stands_out=chosen.open_sides < 2)
-        if is_cloud:
-            return measured
-        deviation = max(measured.deviation, LEG_ERROR)
-        return measured._replace(distance=float(found.mean()), deviation=deviation)
+        # They are in order. A walker is between its legs, so of a scan the mean is taken.
+        first, middle, last = (float(own[len(own) * quarter // 4]) for quarter in (1, 2, 3))
+        distance = float(own.sum()) / len(own) if is_scan else middle
+        deviation = max(
+            math.hypot(0.74 * (last - first), DEPTH_ERROR * distance), LEG_ERROR * is_scan
+        )
+        return Range(distance, deviation, len(own) / count, stands_out=open_sides < 2)
 
     def camera_step(self, motion: EgoMotion, last: np.ndarray) -> np.ndarray | None:
         """From this key frame's optical frame to the last one's, by the flow where beams end."""
@@ -136,24 +124,30 @@ class BeamRanger:
     def _bounds(self, box: Box) -> tuple[float, float, float, float]:
         """The slopes of a box's left, top, right and bottom, at the middle of each."""
         (x, y), camera = box.centre, self._camera
+        if self._is_pinhole:
+            (fx, _, cx), (_, fy, cy), _ = camera.matrix.tolist()
+            left, top = float(box.x - 0.5 - cx) / fx, float(box.y - 0.5 - cy) / fy
+            return left, top, left + float(box.w) / fx, top + float(box.h) / fy
         pixels = np.array([[box.x, y], [x, box.y], [box.x + box.w, y], [x, box.y + box.h]])
         slopes = (pixels - 0.5 - camera.matrix[:2, 2]) / camera.matrix.diagonal()[:2]
-        if camera.is_fisheye or camera.distortion.any():
-            directions = camera.directions(pixels)
-            exact = directions[:, :2] / np.maximum(directions[:, 2:], LEAST_FORWARD)
-            slopes = np.where(np.isnan(exact), slopes, exact)
+        directions = camera.directions(pixels)
+        exact = directions[:, :2] / np.maximum(directions[:, 2:], LEAST_FORWARD)
+        slopes = np.where(np.isnan(exact), slopes, exact)
         (left, _), (_, top), (right, _), (_, bottom) = slopes.tolist()
         return left, top, right, bottom
 
-    def _within_view(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        x, y, z = points.T
+    def _within_view(self, points: np.ndarray) -> np.ndarray:
+        """Rows of x / z, y / z and z."""
+        if not len(points):
+            return np.empty((3, 0), np.float32)
+        (x, _, z), (left, _, right, _) = points.T, self._view
         with np.errstate(all="ignore"):
-            across = x / z
-        left, _, right, _ = self._view
-        kept = np.flatnonzero((across > left) & (across < right) & (z > 0.02) & (z < FARTHEST))
-        kept = kept[abs(y[kept]) < FARTHEST]
-        depths = z[kept]
-        return across[kept], y[kept] / depths, depths
+            kept = np.flatnonzero((x > left * z) & (x < right * z) & (z > 0.02) & (z < FARTHEST))
+        beams = np.ascontiguousarray(points.take(kept, axis=0).T, np.float32)
+        if not (is_finite := abs(beams[1]) < FARTHEST).all():
+            beams = np.ascontiguousarray(beams[:, is_finite])
+        beams[:2] /= beams[2]
+        return beams
 
 
 def _means(columns: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
@@ -162,9 +156,10 @@ def _means(columns: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     return np.asarray(sums / np.maximum(counts, 1), np.float32)[None]
 
 
-def _is_cloud(y: np.ndarray, depths: np.ndarray) -> bool:
-    """A scan meets a box in one row for each distance. A cloud has several rows at one."""
-    inside = (y > 0) & (y < 1)
-    rows, layers = (8 * y[inside]).astype(int), (4 * np.log(depths[inside] / 0.02)).astype(int)
-    filled = np.bincount(8 * layers + rows, minlength=8 * 40).reshape(-1, 8) > 0
-    return bool(filled.sum(axis=1).max() > 3)
+def warm_up_beams() -> None:
+    """Compiles or loads what the first scan would otherwise wait for."""
+    x, depths, count, is_scan = beams_near(
+        np.ones((3, 1), "f4"), (0.0, 0.0, 2.0, 2.0), (True, True)
+    )
+    target_surface(x.copy(), depths.copy(), count, is_scan, 1.0, True)
+    fit_growth(np.eye(2), np.eye(2), np.ones(2))

@@ -182,9 +182,9 @@ class Locator:
         if own and now.motion.step and target.state.flag:
             poses = pose, self._before
             if self._beams and mover.gap is None and target.state.update:
-                own.add_flow(None, target, ray, now.motion, poses)
+                own.add_growth(target.box, ray, now.motion, poses)
             elif found and not self._beams:
-                own.add_flow(found.distance, target, ray, now.motion, poses)
+                own.add_shift(found.distance, target.box, ray, now.motion, poses)
         if own and found:
             surface, velocity = (pose @ (*ray * found.distance, 1))[:3], own.kalman.state[VELOCITY]
             mover.last = Sighting(

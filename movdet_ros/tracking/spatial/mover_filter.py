@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from movdet_ros.core.boxes import Box
 from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.tracking.spatial.kalman_3d import POSITION, VELOCITY, Kalman3D
 from movdet_ros.tracking.spatial.ranging import Range
@@ -30,12 +31,16 @@ OUTLIER = 30.0  # A position's squared Mahalanobis distance from its prediction.
 MOST_OUTLIERS = 3  # After so many in a row, the filter starts over.
 JUMP = 0.5, 0.12  # Metres, plus a share of the distance.
 SIZE_RATE = 0.25
-UNKNOWN_SPEED = 30.0  # Metres a second: the error of a velocity that was not measured.
+SPEED_ERROR = 0.05  # Of a velocity from the flow, as a share of it.
+Poses = tuple[np.ndarray, np.ndarray]  # The camera's, of a key frame and of the last one.
 
 
-def spread(ray: np.ndarray, along: float, across: np.ndarray) -> np.ndarray:
+def spread(ray: np.ndarray, along: float, across: np.ndarray | tuple[float, float]) -> np.ndarray:
     """A covariance in the optical frame, from deviations in depth and in x and y."""
-    return along**2 * np.outer(ray, ray) + np.diag([across[0] ** 2, across[1] ** 2, 0])
+    covariance: np.ndarray = ray[:, None] * (along**2 * ray)
+    covariance[0, 0] += across[0] ** 2
+    covariance[1, 1] += across[1] ** 2
+    return covariance
 
 
 def size_of(sides: np.ndarray) -> np.ndarray:
@@ -93,37 +98,35 @@ class MoverFilter:
             self._kalman, self._outliers = Kalman3D(seconds, centre, noise), 0
         self.measured_at = seconds
 
-    def add_flow(
-        self,
-        distance: float | None,
-        target: Target,
-        ray: np.ndarray,
-        motion: EgoMotion,
-        poses: tuple[np.ndarray, np.ndarray],
+    def add_shift(
+        self, distance: float, box: Box, ray: np.ndarray, motion: EgoMotion, poses: Poses
     ) -> None:
-        """On a key frame; `poses` are of it and of the last one. Without the `distance` of a depth
-        image, the speed along the ray comes from the target's growth."""
-        assert motion.step
-        elapsed, turn = motion.now.seconds - motion.step.earlier.seconds, poses[0][:3, :3]
-        if distance is None:
-            distance, along = self.distance(poses[0]), UNKNOWN_SPEED
-            earlier_distance = self.distance(poses[1], elapsed)
-            if growth := measure_growth(motion, target.box):
-                earlier_distance, along = distance * growth[0], distance * growth[1] / elapsed
-            points = measure_shift(motion, target.box, distance, earlier_distance)
-        else:
-            points = measure_shift(motion, target.box, distance)
-            along = RANGE_STEP_ERROR * distance / elapsed
-        if not points:
+        """A velocity from the flow and two depth images."""
+        if not (motion.step and (points := measure_shift(motion, box, distance))):
             return
+        elapsed, turn = motion.now.seconds - motion.step.earlier.seconds, poses[0][:3, :3]
         present, earlier = (
             p @ at[:3, :3].T + at[:3, 3] for p, at in zip(points, poses, strict=True)
         )
         velocity, scatter = median_and_error((present - earlier) @ turn / elapsed)
-        scatter += 0.05 * np.linalg.norm(velocity)
+        scatter += SPEED_ERROR * np.linalg.norm(velocity)
         least = FLOW_ERROR * distance / motion.now.focal / elapsed
-        noise = np.diag(scatter**2 + least**2) + spread(ray, along, np.zeros(2))
+        along = spread(ray, RANGE_STEP_ERROR * distance / elapsed, (0, 0))
+        noise = np.diag(scatter**2 + least**2) + along
         self.kalman.update(VELOCITY, turn @ velocity, turn @ noise @ turn.T)
+
+    def add_growth(self, box: Box, ray: np.ndarray, motion: EgoMotion, poses: Poses) -> None:
+        """A velocity from the flow alone: along the ray, it comes from the target's growth."""
+        distance = self.distance(poses[0])
+        if not (motion.step and distance > 0 and (growth := measure_growth(motion, box))):
+            return
+        elapsed, turn = motion.now.seconds - motion.step.earlier.seconds, poses[0][:3, :3]
+        present = turn @ growth.rays[0] * distance + poses[0][:3, 3]
+        earlier = poses[1][:3, :3] @ growth.rays[1] * (distance * growth.factor) + poses[1][:3, 3]
+        velocity, scale = (present - earlier) / elapsed, distance / elapsed
+        across = scale * growth.scatter + SPEED_ERROR * math.hypot(*velocity)
+        noise = spread(ray, scale * growth.error, (across, across))
+        self.kalman.update(VELOCITY, velocity, turn @ noise @ turn.T)
 
     def covariance(
         self, target: Target, ray: np.ndarray, size: tuple[int, int], pose: np.ndarray

@@ -6,7 +6,7 @@ import itertools
 import math
 import zlib
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
@@ -19,8 +19,9 @@ from movdet_ros.motion.flow import warp
 from movdet_ros.motion.working_image import cell_colours
 from movdet_ros.numerics.quantiles import quantile
 from movdet_ros.tracking.spatial.lasting import GRACE_SECONDS, Lasting
-from movdet_ros.tracking.spatial.ranging import COLUMNS
+from movdet_ros.tracking.spatial.ranging import COLUMNS, Ranger
 
+INTERVAL = 0.09  # The least seconds between two looks at a picture that was good.
 TILES = 10, 6
 # A tile has detail if this share of its pixels differ from their neighbours by so many levels.
 DETAIL_SHARE, DETAIL_LEVELS = 0.03, 3
@@ -39,19 +40,24 @@ NEARER, APPEARED_WITHIN, APPEARED_CELLS = 1.3, 6.0, (4, 3)
 
 class PictureCheck:
     def __init__(self) -> None:
-        self._quality, self._found, self._has_begun = Lasting(), "", False
+        self._quality, self._found = Lasting(), ""
+        self._judged_at = self._compared_at = -math.inf
         self._freeze, self._unseen = FreezeCheck(), UnseenCheck()
 
-    def fault(self, motion: EgoMotion, nearness: np.ndarray | None, ignored: Sequence[Box]) -> str:
-        """`nearness` is the range sensor's, and is given only now and then."""
-        seen = motion.now.observation
-        if nearness is not None:
-            self._unseen.add(seen, nearness)
-        if motion.is_key or motion.is_corrupt:
-            is_cut = self._has_begun and not motion.step
-            self._found = _quality_fault(motion, self._unseen.nearness, ignored)
+    def fault(
+        self, motion: EgoMotion, ranger: Ranger | None, ignored: Callable[[], Sequence[Box]]
+    ) -> str:
+        seen, is_first = motion.now.observation, self._judged_at == -math.inf
+        if ranger and seen.seconds - self._compared_at >= INTERVAL:
+            self._compared_at = seen.seconds
+            self._unseen.add(seen, ranger.nearness())
+        is_cut = (motion.is_key or motion.is_corrupt) and not (motion.step or is_first)
+        if is_cut or (
+            motion.is_key and (self._found or seen.seconds - self._judged_at >= INTERVAL)
+        ):
+            self._judged_at = seen.seconds
+            self._found = _quality_fault(motion, self._unseen.nearness, ignored())
             self._found = self._found or "images do not follow from one another" * is_cut
-        self._has_begun = True
         frozen = self._freeze.fault(motion)
         return self._quality.fault(self._found, seen.seconds) or frozen or self._unseen.fault
 
@@ -175,14 +181,17 @@ class UnseenCheck:
     def add(self, seen: Observation, nearness: np.ndarray) -> None:
         picture, before, self.nearness = cell_colours(seen.frame), self.nearness, nearness
         if self._picture is None or before.shape != nearness.shape:
-            self._picture, self._usual = picture.copy(), nearness.copy()
+            self._picture, self._usual = picture, nearness
             self._changed_at[:], self.fault = seen.seconds, ""
             return
-        change = cv2.absdiff(picture, self._picture).max(axis=0).max(axis=1)
-        has_changed = change > SAME_LEVELS
-        self._picture[:, has_changed] = picture[:, has_changed]
-        columns = np.flatnonzero(has_changed) * COLUMNS // len(change)
-        self._changed_at[(columns[:, None] + (-1, 0, 1)).clip(0, COLUMNS - 1)] = seen.seconds
+        has_changed = cv2.absdiff(picture, self._picture).max(axis=0).max(axis=1) > SAME_LEVELS
+        self._picture = (
+            picture if has_changed.all() else np.where(has_changed[:, None], picture, self._picture)
+        )
+        columns = np.flatnonzero(has_changed) * COLUMNS // len(has_changed)
+        self._changed_at[
+            np.convolve(np.bincount(columns, minlength=COLUMNS), (1, 1, 1), "same") > 0
+        ] = seen.seconds
         # The two sensors may be a little out of step, and a reading may be wrong for one frame.
         is_settling = seen.seconds - self._changed_at < GRACE_SECONDS
         self._usual = np.where(is_settling, np.maximum(nearness, before), self._usual)

@@ -49,11 +49,7 @@ class SightCheck:
         self._note(answers, motion)
         if result.sight is NO_RANGE:
             return result
-        ranger = ranger_of(motion.now.observation)
-        is_due = ranger and (motion.is_key or ranger.is_sparse)
-        picture = self._picture.fault(
-            motion, ranger.nearness() if ranger and is_due else None, ignored()
-        )
+        picture = self._picture.fault(motion, ranger_of(motion.now.observation), ignored)
         fault = result.sight.cause or picture or self._detector_fault(seconds)
         if fault:
             # The one frame in which a fault ends often has another.

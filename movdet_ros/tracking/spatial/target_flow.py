@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numba import njit
 
 from movdet_ros.core.boxes import Box
 from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.motion.flow import sampled
-from movdet_ros.motion.working_image import CELL
+from movdet_ros.motion.working_image import CELL, grid
 from movdet_ros.numerics.matrices import inverted
-from movdet_ros.numerics.quantiles import median, medians
+from movdet_ros.numerics.quantiles import medians
 from movdet_ros.tracking.spatial.ranging import CORE, is_near
 
 RANGE_STEP_ERROR = 0.005  # The error of a step in depth, as a share of the distance.
@@ -29,62 +31,89 @@ def median_and_error(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return middle, SCATTER_SHARE * medians(abs(vectors - middle))
 
 
-def _cells(motion: EgoMotion, box: Box) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Rows, columns and working pixels of the cells in a box's middle."""
-    size, (cols, rows) = motion.now.observation.frame.size, np.divide(motion.now.size, CELL)
-    area = box.grown(CORE).clipped(*size).rescaled(cols / size[0], rows / size[1]).pixels()
-    row, col = np.mgrid[area]
-    return row, col, np.dstack([col, row]) * CELL + 0.5
+def _cells(motion: EgoMotion, box: Box) -> tuple[slice, slice]:
+    """Those in a box's middle."""
+    size, (width, height) = motion.now.observation.frame.size, motion.now.size
+    scale = width / CELL / size[0], height / CELL / size[1]
+    return box.grown(CORE).clipped(*size).rescaled(*scale).pixels()
 
 
-def measure_growth(motion: EgoMotion, box: Box) -> tuple[float, float] | None:
-    """How many times larger the target has become since the last key frame, and the error."""
-    assert motion.step
-    row, col, places = _cells(motion, box.shifted(0, -TORSO * box.h))
-    if row.size < 9:
+class Growth(NamedTuple):
+    """A target taken to be flat. It has become `factor` times larger since the last key frame.
+
+    `rays` are those of one of its points now and then. `scatter` is their error across the view.
+    """
+
+    factor: float
+    error: float
+    rays: np.ndarray
+    scatter: float
+
+
+def measure_growth(motion: EgoMotion, box: Box) -> Growth | None:
+    now, step = motion.now, motion.step
+    assert step and now.camera is not None
+    area = _cells(motion, box.shifted(0, -TORSO * box.h))
+    places, trust = grid(now.size, CELL)[area], step.flow.trust[area].astype(float).ravel()
+    if trust.size < 9:
         return None
-    lens, flow = motion.now.lens, motion.step.flow
-    now, before = (
-        lens.undistorted(each.reshape(-1, 2)) for each in (places, places + flow.vectors[row, col])
+    present, earlier = (
+        now.lens.undistorted(each.astype(float).reshape(-1, 2))
+        for each in (places, places + step.flow.vectors[area])
     )
-    trust = flow.trust[row, col].ravel() + 0.01
-    shift = before - now
-    misfit = shift - medians(shift)
-    for _ in range(3):
-        squares = (misfit * misfit).sum(axis=1)
-        weights = (trust / (1 + squares / (median(squares) + 0.01)) ** 2)[:, None]
-        weights /= weights.sum()
-        arms, own = (each - (weights * each).sum(axis=0) for each in (now, shift))
-        spread = (weights * arms * arms).sum() + 1e-6
-        slope = (weights * arms * own).sum() / spread
-        misfit = own - slope * arms
-    error = math.sqrt((median(squares) + (FLOW_ERROR / 2) ** 2) / spread)
-    return 1 / (1 + min(max(slope, -0.5), 0.5)), error
+    slope, spread, misfit, x, y, dx, dy = fit_growth(present, earlier - present, trust)
+    (fx, _, cx), (_, fy, cy), _ = now.camera.tolist()
+    rays = [[(x - cx) / fx, (y - cy) / fy, 1], [(x + dx - cx) / fx, (y + dy - cy) / fy, 1]]
+    error = math.sqrt((misfit + (FLOW_ERROR / 2) ** 2) / spread)
+    scatter = math.hypot(SCATTER_SHARE * math.sqrt(misfit / 2), FLOW_ERROR) / now.focal
+    return Growth(1 / (1 + min(max(slope, -0.5), 0.5)), error, np.array(rays), scatter)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def fit_growth(
+    places: np.ndarray, shifts: np.ndarray, trust: np.ndarray
+) -> tuple[float, float, float, float, float, float, float]:
+    """Fits a shift and a scale by reweighted least squares. Returns the scale less 1, the mean
+    square of the places' arms and that of the misfits, then the mean place and the mean shift."""
+    weights, squares = np.empty(len(trust)), np.zeros(len(trust))
+    slope = spread = usual = x = y = dx = dy = 0.0
+    for _ in range(6):
+        total = x = y = dx = dy = 0.0
+        for i in range(len(trust)):
+            weights[i] = weight = (trust[i] + 0.01) / (1 + squares[i] / (usual + 0.01)) ** 2
+            x, y, total = x + weight * places[i, 0], y + weight * places[i, 1], total + weight
+            dx, dy = dx + weight * shifts[i, 0], dy + weight * shifts[i, 1]
+        x, y, dx, dy, spread, slope = x / total, y / total, dx / total, dy / total, 1e-6, 0.0
+        for i in range(len(trust)):
+            u, v, share = places[i, 0] - x, places[i, 1] - y, weights[i] / total
+            spread += share * (u * u + v * v)
+            slope += share * (u * (shifts[i, 0] - dx) + v * (shifts[i, 1] - dy))
+        slope, roots = slope / spread, 0.0
+        for i in range(len(trust)):
+            u = shifts[i, 0] - dx - slope * (places[i, 0] - x)
+            v = shifts[i, 1] - dy - slope * (places[i, 1] - y)
+            squares[i] = u * u + v * v
+            roots += math.sqrt(math.sqrt(squares[i]))
+        # Nearly as robust as a median, and it needs no sorting.
+        usual = (roots / len(trust)) ** 4
+    return slope, spread, usual, x, y, dx, dy
 
 
 def measure_shift(
-    motion: EgoMotion, box: Box, distance: float, earlier_distance: float | None = None
+    motion: EgoMotion, box: Box, distance: float
 ) -> tuple[np.ndarray, np.ndarray] | None:
-    """Points of the target now and in the last key frame, each in its own optical frame.
-
-    With an `earlier_distance` the target is taken to be flat, and no depth is needed.
-    """
+    """Points of the target now and in the last key frame, each in its own optical frame."""
     now, step = motion.now, motion.step
     if not step or now.camera is None:
         return None
-    row, col, places = _cells(motion, box)
+    row, col = np.mgrid[_cells(motion, box)]
+    if not row.size or now.inverse_depth is None or step.earlier.inverse_depth is None:
+        return None
+    places = np.dstack([col, row]) * CELL + 0.5
     before = places + step.flow.vectors[row, col]
-    if not before.size:
-        return None
-    if earlier_distance is not None:
-        depths = [np.full(row.shape, each) for each in (distance, earlier_distance)]
-        own = np.ones(row.shape, bool)
-    elif now.inverse_depth is None or step.earlier.inverse_depth is None:
-        return None
-    else:
-        inverses = now.inverse_depth[2 * row, 2 * col], _sampled(step.earlier.inverse_depth, before)
-        depths = [1 / np.maximum(each, 1e-6) for each in inverses]
-        own = is_near(depths[0], distance) & (abs(depths[1] - distance) < 0.5 + 0.25 * distance)
+    inverses = now.inverse_depth[2 * row, 2 * col], _sampled(step.earlier.inverse_depth, before)
+    depths = [1 / np.maximum(each, 1e-6) for each in inverses]
+    own = is_near(depths[0], distance) & (abs(depths[1] - distance) < 0.5 + 0.25 * distance)
     if own.sum() < 3:
         return None
     to_rays = inverted(now.camera).T
