@@ -106,6 +106,8 @@
     confirm_time: 0.075
     # How far, in its own sizes, a target must travel first; 0 admits still ones. (0 to 10)
     confirm_travel: 0.06
+    # Also report the `objects` that have never moved.
+    report_standing: false
     # How long a target that has stopped is kept. (0 to 86400 s)
     hold_time: 10.0
     # How long a hidden target is searched for. (0 to 600 s)
@@ -137,6 +139,8 @@
     latency_limit: 0.25
     # How long a frame may wait for its detections. (0 to 30 s)
     detection_wait: 0.1
+    # The side of a square that `objects` are in, with the image centred; 0: none. (0 to 8192 px)
+    objects_letterbox: 0
     # How far ahead obstacles sweeps each mover. (0 to 10 s)
     prediction_time: 1.0
     # A frame in which to draw the camera's markers upright while tf does not link the two.
@@ -291,7 +295,7 @@
     frame_rate: 0.0
     # Configure and activate at start, without a lifecycle manager.
     autostart: true
-    # A video, a URL, an image folder, a bag, a camera's number, or scene.
+    # A video, a URL, an image folder, a bag, a camera's number, scene or scene-scan.
     source: "scene"
     # Times real time; 0 plays as fast as the nodes answer. (0 to 100)
     speed: 1.0

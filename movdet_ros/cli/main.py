@@ -19,7 +19,7 @@ from movdet_ros import __version__
 from movdet_ros.core.errors import MovdetError
 
 USER_ERROR, INTERRUPTED = 2, 130
-SOURCE_HELP = "a video, an RTSP or HTTP URL, an image folder, a bag, a camera's number, or 'scene'"
+SOURCE_HELP = "a video, an RTSP or HTTP URL, a folder, a bag, a camera's number, scene, scene-scan"
 EVAL_EXTRA = ("matplotlib", "motmetrics")
 PIPELINE_NODES = ("detector", "tracker", "overlay")
 
@@ -210,6 +210,9 @@ def build_parser() -> Parser:
         "--chosen", action="store_true", help="also follow each target as a user's box"
     )
     stream.add_argument("--trials", action="store_true", help="also stop and hide the targets")
+    stream.add_argument(
+        "--yolox", type=Path, metavar="FILE", help="an ONNX model, whose boxes are the objects"
+    )
     stream.add_argument("--overlay", action="store_true", help="also write annotated videos")
     return parser
 

@@ -58,6 +58,13 @@ class TrackerNodeSettings(ObservingNodeSettings, MotionSettings, ManagerSettings
     detection_wait: float = setting(
         0.1, "How long a frame may wait for its detections.", 0, 30, "s"
     )
+    objects_letterbox: int = setting(
+        0,
+        "The side of a square that `objects` are in, with the image centred; 0: none.",
+        0,
+        8192,
+        "px",
+    )
     prediction_time: float = setting(1.0, "How far ahead obstacles sweeps each mover.", 0, 10, "s")
     marker_frame: str = setting(
         "", "A frame in which to draw the camera's markers upright while tf does not link the two."
@@ -73,7 +80,7 @@ class OverlaySettings(ImageNodeSettings):
 @dataclass(frozen=True)
 class PlayerSettings(NodeSettings, SourceSettings):
     source: str = setting(
-        "scene", "A video, a URL, an image folder, a bag, a camera's number, or scene."
+        "scene", "A video, a URL, an image folder, a bag, a camera's number, scene or scene-scan."
     )
     speed: float = setting(1.0, "Times real time; 0 plays as fast as the nodes answer.", 0, 100)
     loop: bool = setting(False, "Start again at the end.")
