@@ -289,7 +289,7 @@
     world_frame: "odom"
     # The image topic of a bag that has several.
     topic: ""
-    # A bag's depth topic; empty takes the one in the image's frame.
+    # A bag's depth, scan or cloud; empty finds the image's own.
     depth_topic: ""
     # Of a folder or video; 0 takes the video's times, or 30. (0 to 1000 Hz)
     frame_rate: 0.0

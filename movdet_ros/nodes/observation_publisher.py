@@ -22,6 +22,8 @@ from movdet_ros.core.stamps import NANOSECONDS, stamp_of
 from movdet_ros.nodes.conversions import MESSAGES, SWEEP_TYPES, image_message
 from movdet_ros.nodes.subscriptions import DEPTH
 from movdet_ros.parameters.node_settings import PlayerSettings
+from movdet_ros.simulation.scanner import below
+from movdet_ros.sources.factory import SCANNED_SCENE, SCENE
 
 XYZ = np.dtype([(name, "<f4") for name in "xyz"])
 
@@ -52,6 +54,12 @@ class ObservationPublisher:
             self._others["camera_info"].publish(_info(shot.camera, shot.image.shape, header))
         if shot.pose is not None:
             self._others["/tf"].publish(_tf(shot.pose, header, self._settings.world_frame))
+            # rviz2 follows base_link. A bag gets none, since a real robot may be publishing it.
+            if self._settings.source in (SCENE, SCANNED_SCENE):
+                base = Header(stamp=header.stamp, frame_id="base_link")
+                self._others["/tf"].publish(
+                    _tf(below(shot.pose, 0.0), base, self._settings.world_frame)
+                )
         if shot.depth is not None:
             self._others["depth"].publish(image_message(shot.depth, header, "32FC1"))
         if shot.points and self._is_new(shot.points, header):

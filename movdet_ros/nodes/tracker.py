@@ -264,9 +264,7 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
 
     def _publish_markers(self, header: Header, result: PipelineResult) -> None:
         frame = self.settings.marker_frame
-        upright = (
-            bool(frame) and result.pose is None and not self.spatial.links(frame, header.frame_id)
-        )
+        upright = bool(frame) and not self.spatial.links(frame, header.frame_id)
         header = Header(stamp=header.stamp, frame_id=frame) if upright else header
         markers = self._markers.update(header, result, upright=upright)
         if markers.markers:
