@@ -1,7 +1,9 @@
 """A small RGB-D view of a wall at 6 m with one walker, which costs nearly nothing to make."""
 
+from functools import cache
+
 import numpy as np
-from footage import frame_with, ground, noisy
+from footage import frame_with, ground
 
 from movdet_ros import Box
 from movdet_ros.outputs.obstacles import obstacle_points
@@ -14,13 +16,22 @@ def walker(index):
     return Box(30 + abs((4 * index + 220) % 440 - 220), 70, 40, 100)
 
 
+@cache
+def _grain(sigma):
+    return np.random.default_rng(0).normal(0, sigma, (480, 320, 3)).round().astype(np.int16)
+
+
+def with_noise(frame, sigma, index):
+    return (frame + _grain(sigma)[37 * index % 239 :][:240]).clip(0, 255).astype(np.uint8)
+
+
 def view(index, *boxes, metres=2.0, noise=1.5):
     """The arguments of `Pipeline.process`."""
     depth = np.full((240, 320), WALL, np.float32)
     for box in boxes:
         depth[box.pixels()] = metres
     frame = frame_with(*boxes) if boxes else ground()
-    frame = noisy(frame, noise, index) if noise else frame
+    frame = with_noise(frame, noise, index)
     return {"frame": frame, "seconds": index / RATE, "depth": depth, "camera": K}
 
 

@@ -49,6 +49,7 @@ class Mover:
     detected_at: float
     filter: MoverFilter | None = None
     last: Sighting | None = None
+    guess: Sighting | None = None  # Where one that has never had a range was last put.
     gap: Gap | None = Gap.OTHER
 
 
@@ -146,7 +147,7 @@ class Locator:
         assert check and seen.camera
         if ranger:
             self._beams = ranger if isinstance(ranger, BeamRanger) else None
-        self._before, is_frozen = odometer.key_pose, check.is_frozen(seen.seconds)
+        self._before = odometer.key_pose
         odometer.update(motion, self._beams.camera_step if self._beams else None)
         world_pose = self._anchor.world_pose(seen, odometer.pose)
         in_frame = np.eye(4)
@@ -156,7 +157,7 @@ class Locator:
         if self._beams and ranger and ranger.age > 0:
             then = self._anchor.own_at(seen.seconds - ranger.age)
             ranger = self._beams.moved(inverted(odometer.pose) @ then)
-        usable = None if is_frozen or motion.is_corrupt else ranger
+        usable = ranger if check.is_usable(seen.seconds) and not motion.is_corrupt else None
         return Present(motion, usable, is_new, odometer.pose, to_goal), world_pose
 
     def _follow(self, target: Target, bearing: Bearing, now: Present) -> dict[str, Any]:
@@ -208,7 +209,7 @@ class Locator:
         assert self._check
         if not (now.ranger and target.state.flag):
             return None
-        if not bearing.is_rangeable or self._check.is_older_than(target):
+        if not bearing.is_rangeable:
             mover.gap = Gap.UNKNOWN
             return None
         expected = mover.last.distance if mover.last else None
@@ -220,6 +221,8 @@ class Locator:
             shift = -age * mover.filter.kalman.state[VELOCITY] @ now.pose[:3, :2]
             box = box.shifted(*(shift * camera.matrix.diagonal()[:2] / max(expected, 0.5)))
         found = now.ranger.measure(box, expected, is_clear=target.state.update)
+        if isinstance(found, Range) and self._check.is_older_than(target):
+            found = Gap.UNKNOWN
         if isinstance(found, Gap):
             mover.gap = found
             return None
@@ -240,7 +243,7 @@ class Locator:
         for serial, mover in list(self._movers.items()):
             if serial in followed:
                 continue
-            last = mover.last
+            last = mover.last or mover.guess
             if (
                 last
                 and seen.seconds - mover.detected_at <= max(hold_time, COAST_SECONDS)
@@ -270,6 +273,8 @@ class Locator:
         surface, size = (pose @ (*bearing.ray * distance, 1))[:3], size_of(bearing.sides * distance)
         if last:
             last.surface, last.present_at = surface, seconds
+        else:
+            mover.guess = Sighting(seconds, distance, bearing.sides, surface, np.zeros(3), seconds)
         centre = surface + BEHIND * size[0] * (pose[:3, :3] @ bearing.ray)
         velocity = own.kalman.state[VELOCITY] if own else np.zeros(3)
         return Obstacle(mover.name, centre, velocity, size, is_measured=False)

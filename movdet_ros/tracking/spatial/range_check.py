@@ -6,7 +6,6 @@ import math
 from collections import deque
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
 from movdet_ros.core.boxes import Box
@@ -21,6 +20,7 @@ SHIFTED = 0.8  # A box has moved once its IoU with its earlier self is under thi
 # A mover on unchanged readings may be a simulator's shadow, so that verdict ends after a while.
 SUSPICION_SECONDS = 10.0
 EDGE_STEP, FEWEST_EDGES = 0.2, 2  # Between neighbours, as a share of the depth; for each 10 rows.
+MOST_EDGES = 0.6  # As a share of all neighbours. A scan of a crowd has up to a half.
 NOISY_SHARE = 0.3  # Of the readings, that change from frame to frame although nothing moves.
 
 
@@ -31,7 +31,7 @@ class RangeCheck:
     def __init__(self) -> None:
         self.is_new = False  # One scan may come with several frames, and counts only once.
         self._name, self._heard_at = "depth", -math.inf
-        self._coverage, self._fault = Lasting(), ""
+        self._quality, self._fault, self._is_chaotic = Lasting(), "", False
         self._readings = np.empty(0)
         self._changed_at = self._frozen_until = -math.inf
         self._boxes: dict[int, Box] = {}
@@ -39,8 +39,9 @@ class RangeCheck:
         self._noise: deque[bool] = deque([False], maxlen=3)
         self._stands, self._moving_steps = False, 0
 
-    def is_frozen(self, seconds: float) -> bool:
-        return seconds < self._frozen_until
+    def is_usable(self, seconds: float) -> bool:
+        """Whether the latest readings can range a mover."""
+        return seconds >= self._frozen_until and not self._is_chaotic
 
     def is_older_than(self, target: Target) -> bool:
         """Whether the target was found well after the readings last changed."""
@@ -54,18 +55,30 @@ class RangeCheck:
         self.is_new = False
         if ranger and abs(seconds - ranger.age - self._heard_at) > SAME_SCAN:
             self._name = "scan or points" if ranger.is_sparse else "depth"
-            self._heard_at, coverage = seconds - ranger.age, ranger.coverage()
-            scarce = f"{self._name}: readings in under {LEAST_COVERAGE:.0%} of the view"
-            self._fault = self._coverage.fault(
-                f"{scarce}; is the sensor covered?" * (coverage < LEAST_COVERAGE), seconds
-            )
-            self._compare(ranger, motion, targets)
+            self._heard_at, readings, found = seconds - ranger.age, ranger.readings(), ""
+            edges, pairs = _edges(readings)
+            self._is_chaotic = edges > MOST_EDGES * pairs
+            if ranger.coverage() < LEAST_COVERAGE:
+                found = f"readings in under {LEAST_COVERAGE:.0%} of the view; is it covered?"
+            elif self._is_chaotic:
+                found = "its readings are only noise"
+            self._fault = self._quality.fault(found and f"{self._name}: {found}", seconds)
+            has_edges = edges >= FEWEST_EDGES * math.ceil(len(readings) / 10)
+            self._compare(ranger, readings, has_edges, seconds, targets)
         if seconds - self._heard_at > LONGEST_SILENCE:
             return f"{self._name}: none has come with the latest images"
-        return self._fault or f"{self._name}: frozen, it repeats itself" * self.is_frozen(seconds)
+        is_frozen = seconds < self._frozen_until
+        return self._fault or f"{self._name}: frozen, it repeats itself" * is_frozen
 
-    def _compare(self, ranger: Ranger, motion: EgoMotion, targets: Sequence[Target]) -> None:
-        seconds, before, readings = motion.now.seconds, self._readings, ranger.readings()
+    def _compare(
+        self,
+        ranger: Ranger,
+        readings: np.ndarray,
+        has_edges: bool,
+        seconds: float,
+        targets: Sequence[Target],
+    ) -> None:
+        before = self._readings
         is_repeat = np.array_equal(readings, before)
         self.is_new = not is_repeat or seconds - self._changed_at > GRACE_SECONDS
         if not is_repeat:
@@ -78,7 +91,8 @@ class RangeCheck:
         self._boxes = {t.serial: self._boxes.get(t.serial, t.box) for t in targets}
         if not self.is_new:
             return
-        if all(self._noise) or (self._moving_steps > 2 and _has_edges(readings)):
+        # A floor or a corridor has no edge along a row, and stays the same while the camera drives.
+        if all(self._noise) or (self._moving_steps > 2 and has_edges):
             self._frozen_until = math.inf
         for target in targets:
             is_mover = target.was_detected and target.detected_at > self._changed_at + GRACE_SECONDS
@@ -101,12 +115,10 @@ def _is_noise(before: np.ndarray, now: np.ndarray) -> bool:
     return bool(np.count_nonzero(signs[:, 1:] != signs[:, :-1]) > NOISY_SHARE * measured)
 
 
-def _has_edges(readings: np.ndarray) -> bool:
-    """A floor or a corridor has none along a row, and stays the same while the camera drives."""
-    if readings.shape[1] < 2:
-        return False
-    depths = np.nan_to_num(readings, posinf=0, neginf=0)
-    first, second = depths[:, 1:], depths[:, :-1]
-    nearer = np.minimum(first, second)
-    edges = (nearer > 0) & (cv2.absdiff(first, second) > EDGE_STEP * nearer)
-    return np.count_nonzero(edges) >= FEWEST_EDGES * math.ceil(len(readings) / 10)
+def _edges(readings: np.ndarray) -> tuple[int, int]:
+    """How many neighbours in a row lie across an edge, and how many pairs have distances."""
+    first, second = readings[:, 1:], readings[:, :-1]
+    nearer, further = np.minimum(first, second), np.maximum(first, second)
+    are_known = (nearer > 0) & (further < np.inf)
+    edges = are_known & (further > (1 + EDGE_STEP) * nearer)
+    return np.count_nonzero(edges), np.count_nonzero(are_known)

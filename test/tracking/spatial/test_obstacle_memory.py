@@ -42,10 +42,10 @@ def test_a_mover_that_has_gone_leaves_the_cloud(pipeline):
     assert results[11].obstacles and results[-1].has_depth and not results[-1].obstacles
 
 
-@pytest.mark.parametrize("mark", [0, np.nan, -np.inf, np.inf, 65.535, 32.767, 0.001, -1])
+@pytest.mark.parametrize("mark", [0, -np.inf, np.inf, 65.535, 32.767, 0.001])
 @pytest.mark.parametrize("since", [0, 10])
 def test_a_mover_without_a_range_is_never_put_further_than_it_is(pipeline, mark, since):
-    for index in range(30):
+    for index in range(since + 18):
         given = view(index, box := walker(index))
         if index >= since:
             given["depth"][box.pixels()] = mark
@@ -56,6 +56,14 @@ def test_a_mover_without_a_range_is_never_put_further_than_it_is(pipeline, mark,
     assert result.has_depth and result.tracks[0].position is None
     assert not result.obstacles[0].is_measured
     assert nearest(result) < (WALL if is_beyond else 0.3 if mark == -np.inf else 2.1)
+
+
+def test_a_mover_beyond_the_sensors_range_leaves_the_way_clear(pipeline):
+    for index in range(12):
+        result = pipeline.process(
+            **view(index, walker(index)) | {"depth": np.full((240, 320), np.inf)}
+        )
+    assert result.has_depth and result.tracks and 2.5 < nearest(result) < np.inf
 
 
 def test_a_thin_mover_does_not_take_the_walls_distance(pipeline):

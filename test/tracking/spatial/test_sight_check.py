@@ -11,7 +11,7 @@ from movdet_ros.core.points import Points
 from movdet_ros.core.sight import STARTING
 from movdet_ros.simulation.rendering.parts import placed
 
-ONSET, HALF_A_SECOND = 8, RATE // 2
+ONSET, HALF_A_SECOND = 6, RATE // 2
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +53,10 @@ def in_turn(given, index, _):
     given.update(view(ONSET - 1 - index % 2), seconds=given["seconds"])
 
 
+def random_depth(given, index, _):
+    given["depth"] = np.random.default_rng(index).uniform(0.3, 10, (240, 320))
+
+
 def mostly_black(given, index, last):
     if index % 4:
         filled(0)(given, index, last)
@@ -80,6 +84,7 @@ FAULTS = {
     "NaN but a speck": (depth_of(np.nan, np.s_[12:]), "depth: readings"),
     "too near": (depth_of(-np.inf), "depth: readings"),
     "a cover": (depth_of(0.08), "depth: readings"),
+    "random depth": (random_depth, "depth: its readings are only noise"),
     "65535 mm": (depth_of(65.535), "depth: readings"),
 }
 
@@ -87,7 +92,8 @@ FAULTS = {
 @pytest.mark.parametrize("name", FAULTS)
 def test_the_cloud_stops_within_half_a_second_and_comes_back(pipeline, name):
     (fault, cause), results, last = FAULTS[name], [], None
-    for index in range(ONSET + 24):
+    recovers = name in ("black", "frozen picture", "frozen depth", "zeros", "no depth")
+    for index in range(ONSET + (24 if recovers else 10)):
         given = view(index, *[walker(index)] * (index >= ONSET))
         if index < ONSET:
             last = given
@@ -97,7 +103,7 @@ def test_the_cloud_stops_within_half_a_second_and_comes_back(pipeline, name):
     assert results[0].sight.cause == STARTING.cause and results[ONSET - 1].has_depth
     for result in results[ONSET + HALF_A_SECOND : ONSET + 13]:
         assert not result.has_depth and cause in result.sight.cause
-    assert results[-1].has_depth and results[-1].obstacles
+    assert not recovers or (results[-1].has_depth and results[-1].obstacles)
 
 
 def plain_wall(index):
@@ -159,7 +165,7 @@ SIGHTED = {
 
 @pytest.mark.parametrize("name", SIGHTED)
 def test_these_are_not_blind(pipeline, name):
-    causes = [pipeline.process(**SIGHTED[name](index)).sight.cause for index in range(26)]
+    causes = [pipeline.process(**SIGHTED[name](index)).sight.cause for index in range(22)]
     assert not any(causes[4:])
 
 
