@@ -17,12 +17,12 @@ def walker(index):
 
 
 @cache
-def _grain(sigma):
-    return np.random.default_rng(0).normal(0, sigma, (480, 320, 3)).round().astype(np.int16)
+def _grain(sigma, index):
+    return np.random.default_rng(index).normal(0, sigma, (240, 320, 3)).round().astype(np.int16)
 
 
 def with_noise(frame, sigma, index):
-    return (frame + _grain(sigma)[37 * index % 239 :][:240]).clip(0, 255).astype(np.uint8)
+    return (frame + _grain(sigma, index)).clip(0, 255).astype(np.uint8) if sigma else frame
 
 
 def view(index, *boxes, metres=2.0, noise=1.5):
