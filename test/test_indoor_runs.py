@@ -1,6 +1,7 @@
 """Positions and velocities on rendered indoor runs, with noisy depth and drifting odometry."""
 
 import itertools
+import math
 
 import numpy as np
 import pytest
@@ -14,12 +15,14 @@ from movdet_ros.simulation.rendering.palette import Palette
 from movdet_ros.simulation.rendering.parts import placed
 from movdet_ros.simulation.rendering.stage import Lens
 from movdet_ros.simulation.rendering.textures import Textures
+from movdet_ros.simulation.scanner import below, scan_of
 from movdet_ros.tracking.association import assign
 from training.scenes import TrainingScene
 from training.sensors import ColourSensor, DepthSensor
 
 RUNS, RATE, REACH = 16, 15, 8.0
 TIMES = np.arange(-1.5, 1.5, 1 / RATE)
+SCAN_RATE, SCAN_HEIGHT, SCAN_AHEAD = 10, 0.25, 0.15
 UNTRAINED_SEED = 4711
 pytestmark = pytest.mark.accuracy
 
@@ -34,9 +37,17 @@ def indoor_scenes():
             yield palette, scene
 
 
+def newest_scan(scene, seconds):
+    count = math.floor(seconds * SCAN_RATE + 1e-6)
+    then, rng = count / SCAN_RATE, np.random.default_rng(abs(count))
+    scanner = below(camera := scene.shoot.pose(then), SCAN_HEIGHT, SCAN_AHEAD)
+    return scan_of(scene.stage, then, scanner, camera, rng).points(max(seconds - then, 0))
+
+
 def run(palette, scene):
-    """Yields each frame's tracks, and its movers as (box, counts, position, velocity) in odom."""
-    shoot, pipeline = scene.shoot, Pipeline()
+    """Yields each frame's tracks with depth, those with a laser scanner, and its movers as
+    (box, counts, position, velocity) in odom."""
+    shoot, pipeline, scanning = scene.shoot, Pipeline(), Pipeline()
     shoot.distortion = 0.0
     colour, sensor = ColourSensor(palette, is_crisp=True), DepthSensor(palette, REACH)
     slip = palette.rng.normal(0, 0.01, 3)
@@ -48,6 +59,8 @@ def run(palette, scene):
         depth = sensor.measure(scene.stage.depth(late, shoot.pose(late), half))
         drift = placed((*slip[:2] * seconds, 0), slip[2] * seconds)
         result = pipeline.process(image, seconds + 10, depth, Camera(lens.matrix), drift @ pose)
+        given = image, seconds + 10, None, Camera(lens.matrix), drift @ pose
+        scanned = scanning.process(*given, points=newest_scan(scene, seconds))
         movers = []
         for mover, (box, visible) in zip(scene.movers, rendering.sightings, strict=False):
             centre, velocity = mover.centre(seconds), mover.velocity(seconds)
@@ -55,14 +68,16 @@ def run(palette, scene):
             counts = is_near and visible > 0.5 and np.linalg.norm(velocity) > 0.1
             if visible:
                 movers.append((box, counts, (drift @ (*centre, 1))[:3], drift[:3, :3] @ velocity))
-        yield result.tracks, movers
+        yield result.tracks, scanned.tracks, movers
 
 
 @pytest.fixture(scope="module")
 def scores():
-    wanted, false, matched = 0, 0, []
+    wanted, false, matched, by_scan = 0, 0, [], []
     for palette, scene in itertools.islice(indoor_scenes(), RUNS):
-        for tracks, movers in run(palette, scene):
+        for tracks, scanned, movers in run(palette, scene):
+            pairs = assign(overlaps([m[0] for m in movers], [t.box for t in scanned]), MATCH)
+            by_scan += [(scanned[c], movers[r][3]) for r, c in pairs.items() if movers[r][1]]
             overlap = overlaps([mover[0] for mover in movers], [track.box for track in tracks])
             pairs = assign(overlap, MATCH)
             wanted += sum(mover[1] for mover in movers)
@@ -75,7 +90,10 @@ def scores():
             )
     located = [row for row in matched if row[0].position is not None]
     misses = [(track.position - true, track.covariance) for track, true, _ in located]
+    errors = [math.dist(t.velocity, true) for t, true in by_scan if t.velocity is not None]
     scores = {
+        "scan_located": len(errors) / len(by_scan),
+        "scan_velocity": np.median(errors),
         "f1": 2 * len(matched) / (wanted + len(matched) + false),
         "located": len(located) / len(matched),
         "velocity": np.median([np.linalg.norm(t.velocity - true) for t, _, true in located]),
@@ -95,3 +113,7 @@ def test_their_velocities_are_right(scores):
 
 def test_the_covariance_tells_the_error(scores):
     assert 0.85 <= scores["inside"] <= 0.99
+
+
+def test_a_laser_scanner_gives_velocities_too(scores):
+    assert scores["scan_located"] > 0.9 and scores["scan_velocity"] <= 0.3

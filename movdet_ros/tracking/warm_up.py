@@ -10,11 +10,13 @@ from movdet_ros.motion.settings import MotionSettings
 from movdet_ros.simulation.rehearsal import rehearsal
 from movdet_ros.tracking.manager import TrackManager
 from movdet_ros.tracking.manager_settings import ManagerSettings
+from movdet_ros.tracking.spatial.beams import warm_up_beams
 from movdet_ros.tracking.visual.factory import build_tracker
 
 
 def warm_up_tracking(settings: ManagerSettings) -> None:
     build_tracker(settings).warm_up()
+    warm_up_beams()
     ego_motion = EgoMotionEstimator(MotionSettings())
     manager = TrackManager(replace(settings, start_from_detections=False))
     for observation, box in rehearsal():
