@@ -10,7 +10,8 @@ from footage import noisy
 from movdet_ros import Pipeline
 from movdet_ros.core.footage import Footage
 from movdet_ros.evaluation.mot_metrics import score_stream
-from movdet_ros.evaluation.mot_sequences import MotSequence, find_mot_sequences
+from movdet_ros.evaluation.mot_sequences import MotSequence, find_mot_sequences, find_still_clips
+from movdet_ros.evaluation.spatial_truth import with_depth
 
 FRAMES, RATE = 70, 7
 pytestmark = pytest.mark.accuracy
@@ -126,3 +127,16 @@ def test_one_frame_in_two_seconds_still_gives_tracks(data):
     (sequence,) = find_mot_sequences(data / "multi/PETS09-S2L1")
     shots = itertools.islice(sequence.footage.shots(), 0, 40 * 14, 14)
     assert sum(map(bool, tracks_of((shot.image for shot in shots), 0.5))) > 20
+
+
+@pytest.mark.parametrize(
+    "pick", [lambda i: max(i - 1, 0), lambda i: min(i, 10)], ids=["late", "frozen"]
+)
+def test_depth_out_of_step_gives_next_to_no_track(data, pick):
+    (clip,) = find_still_clips(data / "still/kitti_parked")
+    shots, pipeline = list(with_depth(clip.footage, clip.folder, []).shots()), Pipeline()
+    results = (
+        pipeline.process(shot.image, shot.seconds, shots[pick(index)].depth, shot.camera)
+        for index, shot in enumerate(shots)
+    )
+    assert np.mean([bool(result.tracks) for result in results]) <= 0.05

@@ -41,8 +41,9 @@ SEARCH_SPACE = {
     "miss": (-0.6, -0.9, -1.2, -1.8, -2.5),
 }
 START = ScoreModel(neutral=0.27, miss=-1.2, confirm=2.5)
-# The shares of frames with a false track that are allowed: in the mean, and on any clip.
-FALSE_MEAN, FALSE_MOST = 0.01, 0.05
+# The shares of frames with a false track that are allowed: in the mean, and on any clip. They are
+# low, since clips that were not fitted to will have more.
+FALSE_MEAN, FALSE_MOST = 0.005, 0.025
 # Only one track gets a correlation filter. The others are the same without, until they stop.
 SETTINGS = ManagerSettings(single_target=True)
 

@@ -187,7 +187,7 @@ def _steps_on_plane(cells: Cues, step: KeyStep) -> float:
 def _photometric_cues(now: WorkingImage, step: KeyStep, epipolar: Epipolar) -> Cues:
     """How badly the earlier image fits under each account of the motion."""
     still_flow = step.flow.vectors - epipolar.unexplained
-    if step.rigid:
+    if step.rigid and step.is_ranged:
         known = (step.rigid.inverse_depth > 0).view(np.uint8)
         still_flow = cv2.copyTo(step.rigid.flow, known, cv2.resize(still_flow, known.shape[::-1]))
     flows = {"flow": step.flow.vectors, "plane": step.plane_flow, "still": still_flow}

@@ -26,8 +26,7 @@ def depth_cues(now: WorkingImage, step: KeyStep) -> tuple[Cues, Cues]:
     left. That needs no texture. `approach` is how much nearer a point came than a still one would.
     """
     before, rigid = step.earlier.inverse_depth, step.rigid
-    # A driver that stalls sends its last depth again, which belongs to another picture.
-    if rigid is None or before is None or np.array_equal(before, now.inverse_depth):  # type: ignore[arg-type]
+    if rigid is None or before is None or not step.is_ranged:
         return (
             dict.fromkeys(FINE_DEPTH_CUES, np.zeros(now.half_grey.shape, np.float32)),
             dict.fromkeys(DEPTH_CUES + LASTING_DEPTH_CUES, np.zeros_like(step.flow.texture)),

@@ -43,7 +43,7 @@ class KeyStep:
 
     `homography` and `plane_flow` are those of the dominant plane. `matches` leave out what
     rides with the camera. They and `homography` are without the lens's distortion. `rigid` needs
-    depth.
+    depth. That `is_ranged` unless its driver has stalled, and sent the last depth again.
     """
 
     earlier: WorkingImage
@@ -52,6 +52,7 @@ class KeyStep:
     plane_flow: np.ndarray
     matches: Matches
     rigid: Rigid | None
+    is_ranged: bool
 
 
 @dataclass(frozen=True)
@@ -234,7 +235,8 @@ class EgoMotionEstimator:
             matches = matches.where((own > 0.3) | (world < 1.5))
         rigid = fit_rigid(now, key, flow, watched, self._transform)
         self._transform = rigid.transform if rigid else np.eye(4)
-        return KeyStep(key, flow, homography, plane_flow, matches, rigid)
+        is_ranged = rigid is not None and not np.array_equal(now.inverse_depth, key.inverse_depth)  # type: ignore[arg-type]
+        return KeyStep(key, flow, homography, plane_flow, matches, rigid, is_ranged)
 
 
 def _is_unlike(now: WorkingImage, key: WorkingImage, flow: np.ndarray) -> bool:

@@ -12,6 +12,9 @@ from movdet_ros.tracking.track import Track
 
 SURE_TRAVEL = 0.06  # Box sizes that a track is credited with if our detector is sure of it.
 LEAST_IN_VIEW = 0.35
+# With depth, our detector cannot take parallax for motion. A box above these log-odds then needs
+# only this share of the score.
+RANGED_ODDS, RANGED_SHARE = 0.5, 0.33
 
 
 def evidence_of(
@@ -58,9 +61,10 @@ def _has_proved(
         track.last.source is Source.CANDIDATE,
     )
     # Without depth one box makes no track, unless the user asks for no wait at all.
-    is_ranged = is_own and now.has_depth
+    is_ranged = is_own and track.last.log_odds > RANGED_ODDS and now.has_depth_in(track.box)
     has_persisted = track.detected_at > track.born_at or is_ranged or not threshold
     # Before sky or water the camera's fit may lock on to the mover, and hide its travel.
     is_sure = is_own and now.camera_moves and model.is_proven(track.score)
     travel = track.travel + SURE_TRAVEL * (is_ranged or is_sure)
+    threshold *= RANGED_SHARE if is_ranged else 1
     return has_persisted and track.score >= threshold and travel >= settings.confirm_travel

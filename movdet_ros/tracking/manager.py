@@ -121,7 +121,7 @@ class TrackManager:
         # The best come first. The faint ones are many, and their boxes too rough to be compared.
         views = embed(then.frame, [each.box for each in found if each.log_odds >= 0])
         pairs = associate(tracks, found, views, then)
-        gains = [each.gain(interval, has_depth=then.has_depth) for each in found]
+        gains = [each.gain(interval) for each in found]
         miss = model.miss * weight
         odds = {track: gains[pairs[track]] if track in pairs else miss for track in tracks}
         movers = [t for t in pairs if t.phase in FOLLOWED and odds[t] >= 0]

@@ -15,8 +15,6 @@ MOST_DETECTIONS = 200
 DETECTION_ERROR, FILTER_ERROR = 0.05, 0.04
 # Another detector's scores have a scale of their own, but it has already chosen what to publish.
 EXTERNAL_SCORE = 0.7
-# With depth, our detector cannot take parallax for motion. Boxes above these log-odds weigh more.
-RANGED_ODDS, DEPTH_WEIGHT = 0.5, 3.0
 
 
 class Source(Enum):
@@ -43,12 +41,10 @@ class Measurement(NamedTuple):
     def box(self) -> Box:
         return self.detection.box
 
-    def gain(self, interval: float, *, has_depth: bool) -> float:
+    def gain(self, interval: float) -> float:
         """What it adds to a score. A box that has left its last place is news, however soon."""
         shift = math.hypot(*self.detection.velocity or (0, 0)) * interval / self.box.side
-        is_ranged = has_depth and self.source is Source.CANDIDATE and self.log_odds > RANGED_ODDS
-        weight = max(weight_of(interval), min(2 * shift, 1))
-        return self.log_odds * weight * (DEPTH_WEIGHT if is_ranged else 1)
+        return self.log_odds * max(weight_of(interval), min(2 * shift, 1))
 
 
 def measurements_of(

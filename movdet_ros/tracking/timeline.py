@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
 
+from movdet_ros.core.boxes import Box
 from movdet_ros.core.frame import Frame
 from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.motion.plane import is_still
 
 MOST_FRAMES = 120
 MOST_BYTES = 256 << 20
+DEPTH_SHARE = 0.5
+# Metres a second. Faster, a small error in the depth or in its time passes for motion.
+FASTEST_CAMERA = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +30,26 @@ class BufferedFrame:
     camera: np.ndarray | None
     is_key: bool
     is_corrupt: bool
-    has_depth: bool = False
+    inverse_depth: np.ndarray | None = None  # If it rules parallax out.
+
+    def has_depth_in(self, box: Box) -> bool:
+        """Stereo has none at one side of the view, and no camera has any on what is far."""
+        if (known := self.inverse_depth) is None:
+            return False
+        own = known[box.rescaled(*np.divide(known.shape[::-1], self.frame.size)).pixels()]
+        return np.count_nonzero(own) > DEPTH_SHARE * own.size
 
     @property
     def camera_moves(self) -> bool:
         return self.camera is None or not is_still(self.camera)
+
+
+def _reliable_depth(motion: EgoMotion) -> np.ndarray | None:
+    step = motion.step
+    if not (step and step.rigid and step.is_ranged):
+        return None
+    speed = math.hypot(*step.rigid.transform[:3, 3]) / (motion.now.seconds - step.earlier.seconds)
+    return motion.now.inverse_depth if speed < FASTEST_CAMERA else None
 
 
 class Timeline:
@@ -48,7 +68,7 @@ class Timeline:
                 camera,
                 motion.is_key,
                 motion.is_corrupt,
-                bool(motion.step and motion.step.rigid),
+                _reliable_depth(motion),
             )
         )
         most = max(MOST_BYTES // frame.image.nbytes, 2)

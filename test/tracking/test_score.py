@@ -23,5 +23,4 @@ def test_close_measurements_count_less_unless_the_box_has_moved_on():
     found = [Detection(Box(0, 0, 20, 20), 0.6, velocity=(speed, 0)) for speed in (5, 900)]
     slow, fast = measurements_of(found, Source.CANDIDATE, (320, 240), MODEL)
     cases = (slow, 0.025), (slow, 0.1), (fast, 0.025)
-    assert [m.gain(gap, has_depth=False) / m.log_odds for m, gap in cases] == [0.25, 1, 1]
-    assert slow.gain(0.1, has_depth=True) > slow.gain(0.1, has_depth=False)
+    assert [m.gain(gap) / m.log_odds for m, gap in cases] == [0.25, 1, 1]
