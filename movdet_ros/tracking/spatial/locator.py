@@ -49,6 +49,7 @@ class Mover:
     detected_at: float
     filter: MoverFilter | None = None
     last: Sighting | None = None
+    range: Range | None = None  # In the latest frame.
     guess: Sighting | None = None  # Where one that has never had a range was last put.
     gap: Gap | None = Gap.OTHER
 
@@ -171,7 +172,7 @@ class Locator:
         mover.detected_at = target.detected_at
         if mover.filter:
             mover.filter.kalman.predict(seen.seconds)
-        found = self._measure(mover, target, bearing, now)
+        found = mover.range = self._measure(mover, target, bearing, now)
         if found and now.ranger:
             sides = bearing.sides * found.distance
             covariance = spread(ray, found.deviation, CENTRE_ERROR * sides)
@@ -212,6 +213,8 @@ class Locator:
         if not bearing.is_rangeable:
             mover.gap = Gap.UNKNOWN
             return None
+        if now.ranger.is_sparse and not now.is_new and mover.range and mover.filter:
+            return mover.range
         expected = mover.last.distance if mover.last else None
         box, age, camera = target.box, now.ranger.age, now.motion.now.observation.camera
         if mover.filter:

@@ -2,24 +2,19 @@
 
 from __future__ import annotations
 
-import itertools
 import math
-import zlib
-from collections import deque
 from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
 
 from movdet_ros.core.boxes import Box
-from movdet_ros.core.observation import Observation
 from movdet_ros.detection.masks import painted
 from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.motion.flow import warp
-from movdet_ros.motion.working_image import cell_colours
-from movdet_ros.numerics.quantiles import quantile
-from movdet_ros.tracking.spatial.lasting import GRACE_SECONDS, Lasting
-from movdet_ros.tracking.spatial.ranging import COLUMNS, Ranger
+from movdet_ros.tracking.spatial.freeze_check import FreezeCheck, UnseenCheck
+from movdet_ros.tracking.spatial.lasting import Lasting
+from movdet_ros.tracking.spatial.ranging import Ranger
 
 INTERVAL = 0.09  # The least seconds between two looks at a picture that was good.
 TILES = 10, 6
@@ -28,14 +23,8 @@ DETAIL_SHARE, DETAIL_LEVELS = 0.03, 3
 BLACK, WHITE = 20, 245
 MOST_IGNORED, MOST_CLIPPED, LEAST_DETAIL = 0.5, 0.7, 0.12  # Shares of the view.
 PLAIN_WALL = 2.0  # Metres. A surface this near may fill the view without showing any detail.
+SURE_TRUST = 0.12  # The mean trust of a flow that noise alone does not reach.
 LEAST_CORRELATION = 0.28  # Of the detail of two key frames. The flow finds some even in noise.
-# The mean second difference of the change between two frames, from which it is a sensor's noise.
-NOISE_LEVELS = 1.2
-NOISE_WINDOW, SEGMENT = 480, 16  # Pixels.
-LEAST_SPEED, LEAST_TURN_RATE = 0.05, 0.03  # Metres and radians a second.
-SAME_LEVELS = 5  # By which a cell may change while its column counts as unchanged.
-# A surface has appeared if it is this many times nearer, within so many metres and cells.
-NEARER, APPEARED_WITHIN, APPEARED_CELLS = 1.3, 6.0, (4, 3)
 
 
 class PictureCheck:
@@ -96,7 +85,7 @@ def _quality_fault(motion: EgoMotion, nearness: np.ndarray, ignored: Sequence[Bo
         if (has_detail | is_wall).mean() < 0.5:
             return "images are blank or blurred: is the lens covered?"
         return ""
-    if motion.step:
+    if motion.step and cv2.mean(motion.step.flow.trust)[0] < SURE_TRUST:
         earlier = warp(motion.step.earlier.half_grey, motion.step.flow.vectors, motion.now.size)
         if _correlation(detail, _fine_detail(earlier)) < LEAST_CORRELATION:
             return "images show only noise"
@@ -106,100 +95,3 @@ def _quality_fault(motion: EgoMotion, nearness: np.ndarray, ignored: Sequence[Bo
 def _correlation(first: np.ndarray, second: np.ndarray) -> float:
     own, other, apart = (cv2.norm(each, cv2.NORM_L2SQR) for each in (first, second, first - second))
     return float((own + other - apart) / (2 * math.sqrt(own * other) + 1e-9))
-
-
-class FreezeCheck:
-    """A picture that repeats is a still scene to a simulator. It is frozen if the camera had
-    noise, or if odometry says that the camera moves. It stays so until a new one comes."""
-
-    def __init__(self) -> None:
-        self._sums: deque[int] = deque(maxlen=16)  # A stalled driver may go round its buffers.
-        self._pictures: deque[np.ndarray] = deque(maxlen=3)
-        self._new_at, self._moves, self._is_frozen = 0.0, 0, False
-        self._pose: tuple[float, np.ndarray] | None = None
-
-    def fault(self, motion: EgoMotion) -> str:
-        seen = motion.now.observation
-        checksum = zlib.crc32(cell_colours(seen.frame).data)
-        if checksum not in self._sums:
-            self._sums.append(checksum)
-            self._pictures.append(seen.frame.image)
-            self._new_at, self._moves, self._is_frozen = seen.seconds, 0, False
-            self._pose = None
-            return ""
-        self._follow_pose(seen)
-        if seen.seconds - self._new_at > GRACE_SECONDS and not self._is_frozen:
-            self._is_frozen = self._moves > 1 or self._had_noise()
-        return "images are frozen: the camera repeats its picture" * self._is_frozen
-
-    def _follow_pose(self, seen: Observation) -> None:
-        """Counts successive steps of the odometry, since one alone may be a jump."""
-        pose, age = seen.late_pose or (seen.pose, 0.0)
-        before = self._pose
-        if pose is None or (before and seen.seconds - age - before[0] < 0.02):
-            return
-        self._pose = seen.seconds - age, pose
-        if before:
-            elapsed, change = self._pose[0] - before[0], pose - before[1]
-            moves = (
-                np.linalg.norm(change[:3, 3]) > LEAST_SPEED * elapsed
-                or abs(change[:3, :3]).max() > LEAST_TURN_RATE * elapsed
-            )
-            self._moves = (self._moves + 1) * bool(moves)
-
-    def _had_noise(self) -> bool:
-        pictures = list(self._pictures)
-        self._pictures.clear()
-        return len(pictures) == 3 and all(
-            _noise_between(*pair) > NOISE_LEVELS for pair in itertools.pairwise(pictures)
-        )
-
-
-def _noise_between(earlier: np.ndarray, later: np.ndarray) -> float:
-    """How rough their difference is in its smoothest parts, with or without the flow taken out."""
-    top, left = (max(side - NOISE_WINDOW, 0) // 2 for side in later.shape[:2])
-    window = np.s_[top : top + NOISE_WINDOW, left : left + NOISE_WINDOW, 1]
-    first, second = earlier[window].copy(), later[window].copy()
-    if min(first.shape) < 4 * SEGMENT:
-        return 0.0
-    flow = cv2.DISOpticalFlow.create().calc(second, first, None)  # type: ignore[call-overload]
-    views = np.array([second, first, warp(first, flow, (first.shape[1], len(first)))], np.float32)
-    rows = views[:, ::4, : views.shape[2] // SEGMENT * SEGMENT].reshape(3, -1, SEGMENT)
-    rows = rows[:, (rows.min(axis=(0, 2)) > 0) & (rows.max(axis=(0, 2)) < 255)]
-    return quantile(abs(np.diff(rows[1:] - rows[0], 2)).mean(axis=2).min(axis=0), 0.1)
-
-
-class UnseenCheck:
-    """Finds a surface that has appeared to the range sensor in columns where the picture has not
-    changed. Whatever the reason, the camera has missed a mover."""
-
-    def __init__(self) -> None:
-        self.fault, self.nearness = "", np.zeros((1, COLUMNS), np.float32)
-        self._picture: np.ndarray | None = None
-        self._usual, self._changed_at = self.nearness, np.zeros(COLUMNS)
-
-    def add(self, seen: Observation, nearness: np.ndarray) -> None:
-        picture, before, self.nearness = cell_colours(seen.frame), self.nearness, nearness
-        if self._picture is None or before.shape != nearness.shape:
-            self._picture, self._usual = picture, nearness
-            self._changed_at[:], self.fault = seen.seconds, ""
-            return
-        has_changed = cv2.absdiff(picture, self._picture).max(axis=0).max(axis=1) > SAME_LEVELS
-        self._picture = (
-            picture if has_changed.all() else np.where(has_changed[:, None], picture, self._picture)
-        )
-        columns = np.flatnonzero(has_changed) * COLUMNS // len(has_changed)
-        self._changed_at[
-            np.convolve(np.bincount(columns, minlength=COLUMNS), (1, 1, 1), "same") > 0
-        ] = seen.seconds
-        # The two sensors may be a little out of step, and a reading may be wrong for one frame.
-        is_settling = seen.seconds - self._changed_at < GRACE_SECONDS
-        self._usual = np.where(is_settling, np.maximum(nearness, before), self._usual)
-        least = np.maximum(NEARER * self._usual, 1 / APPEARED_WITHIN)
-        appeared = (self._usual > 0) & (np.minimum(nearness, before) > least)
-        block = np.ones((min(APPEARED_CELLS[0], len(nearness)), APPEARED_CELLS[1]), np.uint8)
-        is_missed = appeared.any() and cv2.erode(appeared.view(np.uint8), block).any()
-        self.fault = (
-            "images are frozen or covered: they do not show what the range sensor does"
-            * bool(is_missed)
-        )

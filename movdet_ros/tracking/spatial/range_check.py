@@ -21,6 +21,7 @@ SHIFTED = 0.8  # A box has moved once its IoU with its earlier self is under thi
 SUSPICION_SECONDS = 10.0
 EDGE_STEP, FEWEST_EDGES = 0.2, 2  # Between neighbours, as a share of the depth; for each 10 rows.
 MOST_EDGES = 0.6  # As a share of all neighbours. A scan of a crowd has up to a half.
+ROUNDING = 0.0015  # Metres. A simulator's readings flicker by less while its robot settles.
 NOISY_SHARE = 0.3  # Of the readings, that change from frame to frame although nothing moves.
 
 
@@ -111,7 +112,7 @@ def _is_noise(before: np.ndarray, now: np.ndarray) -> bool:
         return False
     measured = np.count_nonzero((now > 0) & (now < np.inf))
     # Noise changes neighbours in opposite ways, and a slow camera changes them alike.
-    signs = (now > before).view(np.int8) - (now < before).view(np.int8)
+    signs = (now > before + ROUNDING).view(np.int8) - (now < before - ROUNDING).view(np.int8)
     return bool(np.count_nonzero(signs[:, 1:] != signs[:, :-1]) > NOISY_SHARE * measured)
 
 

@@ -70,6 +70,6 @@ def test_a_scan_cut_from_kittis_depth(data):
         (np.broadcast_to(1.0, (10**9, 3)), "the limit is"),
     ],
 )
-def test_bad_points_are_named(points, cause):
+def test_bad_points_are_named(pipeline, points, cause):
     with pytest.raises(InputError, match=cause):
-        Pipeline().process(view(0)["frame"], 0, camera=K, points=points)
+        pipeline.process(view(0)["frame"], 0, camera=K, points=points)

@@ -8,17 +8,6 @@ from movdet_ros import Box, Pipeline
 from movdet_ros.outputs.obstacles import obstacle_points
 
 
-@pytest.fixture(scope="module")
-def shared():
-    return Pipeline()
-
-
-@pytest.fixture
-def pipeline(shared):
-    shared.reset()
-    return shared
-
-
 def two_walkers(index):
     return Box(20 + 3 * index, 20, 30, 80), Box(260 - 3 * index, 130, 30, 80)
 

@@ -14,17 +14,6 @@ from movdet_ros.simulation.rendering.parts import placed
 ONSET, HALF_A_SECOND = 6, RATE // 2
 
 
-@pytest.fixture(scope="module")
-def shared():
-    return Pipeline()
-
-
-@pytest.fixture
-def pipeline(shared):
-    shared.reset()
-    return shared
-
-
 def filled(level, sigma=1.5, where=np.s_[:]):
     def fault(given, index, _):
         given["frame"] = given["frame"].copy()
@@ -110,7 +99,7 @@ def plain_wall(index):
     given = view(index)
     return given | {
         "frame": noisy(np.full((240, 320, 3), 180), 1.5, index),
-        "depth": given["depth"] / 5,
+        "depth": given["depth"] / (3.2 + 0.15 * index),
     }
 
 
@@ -119,7 +108,7 @@ def empty_world(index):
     frame, rows = np.full((240, 320, 3), 200, np.uint8), np.arange(240) - 119.5
     frame[120:] = 130
     depth = np.tile(np.where(rows > 10, 250 / rows, np.inf)[:, None], 320)
-    return view(index) | {"frame": frame, "depth": depth}
+    return view(index) | {"frame": frame, "depth": depth, "pose": placed((0, 0, index / 20))}
 
 
 def repeated(index):
@@ -139,7 +128,13 @@ def with_noisy_depth(index):
     }
 
 
+def settling(index):
+    given, rng = view(index, noise=0), np.random.default_rng(min(index, 9))
+    return given | {"depth": given["depth"] + rng.normal(0, 1e-5, (240, 320))}
+
+
 SIGHTED = {
+    "a simulator's robot settles": settling,
     "still": view,
     "still and noiseless": lambda i: view(i, noise=0) | {"pose": np.eye(4)},
     "a noiseless walker stops": lambda i: view(i, walker(min(i, 10)), noise=0),
@@ -147,7 +142,7 @@ SIGHTED = {
     "noise in depth alone": with_noisy_depth,
     "a noisy camera": lambda i: view(i, noise=8),
     "nothing in range": lambda i: view(i) | {"depth": np.full((240, 320), np.inf)},
-    "a plain wall close by": plain_wall,
+    "driving up to a plain wall": plain_wall,
     "an empty world": empty_world,
     "each picture three times": repeated,
     "one black frame": lambda i: (
