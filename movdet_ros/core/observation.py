@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from movdet_ros.core.camera import Camera, have_one_shape
@@ -85,7 +86,7 @@ def checked_pose(pose: np.ndarray) -> np.ndarray:
     if abs(matrix).max() > FARTHEST_POSE:
         raise InputError(f"pose holds a number above {FARTHEST_POSE:g}")
     turn = matrix[:3, :3]
-    is_rigid = abs(turn @ turn.T - np.eye(3)).max() < 0.01 and np.linalg.det(turn) > 0
+    is_rigid = cv2.norm(turn @ turn.T, np.eye(3), cv2.NORM_INF) < 0.01 and cv2.determinant(turn) > 0
     if not (is_rigid and abs(matrix[3] - (0, 0, 0, 1)).max() < 1e-5):
         raise InputError("pose must be a rotation and a translation, with 0 0 0 1 as its last row")
     return matrix

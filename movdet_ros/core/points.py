@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+import cv2
 import numpy as np
 
 from movdet_ros.core.errors import InputError
@@ -32,10 +33,9 @@ class Points:
         """In another frame. A matrix product would wake the BLAS pool."""
 
         def move(points: np.ndarray) -> np.ndarray:
-            x, y, z = points.T
-            with np.errstate(all="ignore"):
-                rows = [a * x + b * y + c * z + d for a, b, c, d in transform[:3].tolist()]
-            return np.array(rows).T
+            if not len(points):
+                return points
+            return np.asarray(cv2.transform(points[None], transform[:3])[0])
 
         return Points(move(self.returns), move(self.open_ends), self.age, self.scan)
 

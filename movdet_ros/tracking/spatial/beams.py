@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+from numba import njit
 
 from movdet_ros.core.boxes import Box
 from movdet_ros.core.camera import Camera
@@ -51,8 +52,9 @@ class BeamRanger:
         if abs(transform - np.eye(4)).max() < LEAST_MOVE:
             return self
         z = self._depths
-        points = Points(np.array([self._across * z, self._down * z, z]).T, self._ends, self.age)
-        return BeamRanger(points.moved(transform), self._camera, self._size)
+        returns = np.column_stack([self._across * z, self._down * z, z])
+        moved = Points(returns, self._ends, self.age).moved(transform)
+        return BeamRanger(moved, self._camera, self._size)
 
     def coverage(self) -> float:
         across = self._across[:: self._step][self._depths[:: self._step] > BLOCKED]
@@ -137,17 +139,19 @@ class BeamRanger:
         return left, top, right, bottom
 
     def _within_view(self, points: np.ndarray) -> np.ndarray:
-        """Rows of x / z, y / z and z."""
-        if not len(points):
-            return np.empty((3, 0), np.float32)
-        (x, _, z), (left, _, right, _) = points.T, self._view
-        with np.errstate(all="ignore"):
-            kept = np.flatnonzero((x > left * z) & (x < right * z) & (z > 0.02) & (z < FARTHEST))
-        beams = np.ascontiguousarray(points.take(kept, axis=0).T, np.float32)
-        if not (is_finite := abs(beams[1]) < FARTHEST).all():
-            beams = np.ascontiguousarray(beams[:, is_finite])
-        beams[:2] /= beams[2]
-        return beams
+        return _slopes(np.ascontiguousarray(points, np.float32), self._view[0], self._view[2])
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _slopes(points: np.ndarray, left: float, right: float) -> np.ndarray:
+    """Rows of x / z, y / z and z, of the points between these slopes."""
+    beams, count = np.empty((3, len(points)), np.float32), 0
+    for i in range(len(points)):
+        x, y, z = points[i, 0], points[i, 1], points[i, 2]
+        if 0.02 < z < FARTHEST and left * z < x < right * z and abs(y) < FARTHEST:
+            beams[0, count], beams[1, count], beams[2, count] = x / z, y / z, z
+            count += 1
+    return beams[:, :count].copy()
 
 
 def _means(columns: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
@@ -159,7 +163,7 @@ def _means(columns: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
 def warm_up_beams() -> None:
     """Compiles or loads what the first scan would otherwise wait for."""
     x, depths, count, is_scan = beams_near(
-        np.ones((3, 1), "f4"), (0.0, 0.0, 2.0, 2.0), (True, True)
+        _slopes(np.ones((1, 3), "f4"), 0.0, 2.0), (0.0, 0.0, 2.0, 2.0), (True, True)
     )
     target_surface(x.copy(), depths.copy(), count, is_scan, 1.0, True)
     fit_growth(np.eye(2), np.eye(2), np.ones(2))
