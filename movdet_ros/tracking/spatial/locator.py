@@ -155,7 +155,7 @@ class Locator:
         in_frame[:3, :3] = seen.camera.axes
         to_goal = (in_frame if world_pose is None else world_pose) @ inverted(odometer.pose)
         is_new = check.is_new if self._beams else motion.is_key
-        if self._beams and ranger and is_new and ranger.age > 0:
+        if self._beams and ranger and ranger.age > 0:
             then = self._anchor.own_at(seen.seconds - ranger.age)
             ranger = self._beams.moved(inverted(odometer.pose) @ then)
         usable = ranger if check.is_usable(seen.seconds) and not motion.is_corrupt else None

@@ -87,7 +87,7 @@ def target_surface(
     while start < size and surfaces < MOST_SURFACES:
         while end < size and own[end] < own[start] * (1 + BODY[1]) + BODY[0]:
             end += 1
-        if end - start < LEAST_SHARE * count:
+        if end - start < int(LEAST_SHARE * count):
             start += 1
             continue
         fit, open_sides = _fit(own_x[start:end], own[start:end], x, depths, count, is_scan)
@@ -109,7 +109,7 @@ def _fit(
     own_x: np.ndarray, own: np.ndarray, x: np.ndarray, depths: np.ndarray, count: int, is_scan: bool
 ) -> tuple[float, int]:
     """1 for a surface that fills the box and no more, and the number of its open sides."""
-    inside, spilt, open_sides, total = len(own), 0, 0, 0.0
+    inside, spilt, open_sides, hidden_sides, legs, total = len(own), 0, 0, 0, 0, 0.0
     for i in range(inside):
         total += own_x[i]
     for side in (-1.0, 1.0):
@@ -123,7 +123,12 @@ def _fit(
                 gap, next_depth = side * (x[i] - own_x[edge]), depths[i]
         # A wall that slants away soon leaves the group's depths, but has no step.
         goes_on = is_scan and abs(next_depth - own[edge]) < STEEPEST_STEP * own[edge]
-        open_sides += goes_on or spill >= max(LEAST_SHARE * inside, 1)
-        spilt += spill
+        is_open = goes_on or spill >= max(LEAST_SHARE * inside, 1)
+        open_sides, spilt = open_sides + is_open, spilt + spill
+        hidden_sides += is_scan and not is_open and next_depth < own[edge]
+        legs += next_depth < own[edge] and _is_inside(own_x[edge] + side * gap)
+    # What passes behind something is a wall too, if it goes on at the other side or is seen
+    # between two legs.
+    open_sides += hidden_sides if open_sides or legs == 2 else 0
     fit = inside / (inside + SPILL_COST * spilt) * min(inside / (USUAL_SHARE * count), 1)
     return fit * (1 - OFFSET_COST * abs(total / inside - 0.5)), open_sides
