@@ -174,7 +174,7 @@ def test_every_change_of_state_is_listed_and_seeks(out, show):
     page.locator("#map svg").first.click(position={"x": x, "y": y})
     assert page.text_content(".chosen .name").startswith(f"Track {NEAREST}")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
-    assert page.locator(".story .events").count() == 1001
+    assert page.locator(".story .events").count() == page.locator("img[src]").count() == 1001
 
 
 def test_a_cut_video_seeks_to_the_recordings_times_on_a_phone(tmp_path, show):

@@ -23,11 +23,21 @@ function eventsOf(track) {
   ].sort((a, b) => a[0] - b[0]);
 }
 
+function showPicture(track) {
+  pictureWatcher.unobserve(track.picture);
+  track.picture.src ||= "data:image/jpeg;base64," + track.thumbnail;
+}
+
+// A thousand pictures at once would hold up the opening.
+const pictureWatcher = new IntersectionObserver(entries => {
+  for (const entry of entries) if (entry.isIntersecting) showPicture(entry.target.track);
+}, {rootMargin: "2000px"});
+
 function addRow(track) {
   const card = track.card = document.createElement("tbody"), row = add(card, "tr", "summary");
   card.className = "track";
   track.button = add(add(row, "td", "name"), "button");
-  Object.assign(add(track.button, "img"), {alt: "", src: "data:image/jpeg;base64," + track.thumbnail});
+  pictureWatcher.observe(track.picture = Object.assign(add(track.button, "img"), {alt: "", track}));
   const label = add(track.button, "span", "", `Track ${track.name}`);
   if (track.class_id !== "moving") add(label, "small", "", track.class_id);
   for (const [name, className, text] of [
@@ -191,6 +201,7 @@ addEventListener("resize", () => {
 addEventListener("beforeprint", () => {
   const columns = 6 + ["has-range", "has-places"].filter(name => document.body.classList.contains(name)).length;
   byId("made").open = true;
+  view.shown.forEach(showPicture);
   for (const track of view.shown) tellStory(track, columns, 260);
 });
 addEventListener("afterprint", () => {
