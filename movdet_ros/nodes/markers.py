@@ -34,7 +34,7 @@ class Markers:
         view = np.eye(4)
         if upright:
             view[:3, :3] = BODY_AXES.T
-            view = view if result.pose is None else view @ inverted(result.pose)
+            view = view @ inverted(_camera_pose(result))
         markers = [
             m for t in result.tracks if t.place for m in _markers_of(header, t, result, view)
         ]
@@ -46,11 +46,18 @@ class Markers:
         return MarkerArray(markers=markers)
 
 
+def _camera_pose(result: PipelineResult) -> np.ndarray:
+    """From the optical frame to that of the result's positions."""
+    turned = np.eye(4)
+    turned[:3, :3] = result.axes
+    return turned if result.pose is None else result.pose
+
+
 def _markers_of(
     header: Header, track: TrackReport, result: PipelineResult, view: np.ndarray
 ) -> list[Marker]:
     blue, green, red = (level / 255 for level in STATE_COLOURS[track.state])
-    camera, turn = view if result.pose is None else view @ result.pose, view[:3, :3]
+    camera, turn = view @ _camera_pose(result), view[:3, :3]
     axes, origin, text = turn @ axes_of(result), camera[:3, 3], f"{track.id} {track.state.value}"
 
     def marker(

@@ -61,3 +61,11 @@ def test_rviz_turns_with_the_robot_and_keeps_the_names_that_its_layout_refers_to
     for name, display in displays.items():
         assert (name.encode("utf-16-be") in layout) == display["Class"].endswith("/Image")
     assert displays["Obstacles"]["Topic"]["Value"] == "obstacles"
+
+
+@pytest.mark.parametrize("upright", [False, True])
+def test_a_ray_points_ahead_in_a_frame_that_is_not_optical(upright):
+    track = TrackReport(1, Box(0, 0, 9, 9), TrackState.TRACKING, 1, 1, place=Place(np.eye(3)[2]))
+    result = PipelineResult([], [track], [], axes=MOUNT[:3, :3])
+    ray = Markers().update(Header(), result, upright=upright).markers[0]
+    assert xyz(ray.points[1]) == pytest.approx((5, 0, 0))
