@@ -46,7 +46,7 @@ class BufferedFrame:
 
 def _reliable_depth(motion: EgoMotion) -> np.ndarray | None:
     step = motion.step
-    if not (step and step.rigid and step.is_ranged):
+    if not (step and step.rigid and (step.is_ranged or is_still(step.homography))):
         return None
     speed = math.hypot(*step.rigid.transform[:3, 3]) / (motion.now.seconds - step.earlier.seconds)
     return motion.now.inverse_depth if speed < FASTEST_CAMERA else None

@@ -34,6 +34,8 @@ SURE_FIT, NO_FIT = 0.55, 0.2
 SAME_PLACE = 0.55  # IoU.
 CENTRE_SHARE = 0.7  # The head's say in the centre, where the filter agrees with it.
 SMALLEST_SIDE = 6
+# The first box's say in the aspect ratio. Without it, limbs and neighbours widen the box by steps.
+ASPECT_PRIOR = 0.25
 LENIENCE = 0.1  # The fit may exceed the similarity to the first view by this much.
 
 
@@ -50,6 +52,7 @@ class BoxHead:
 
     def init(self, frame: Frame, box: Box) -> None:
         self._template, self._first_view = template_of(frame, box), embed(frame, [box])[0]
+        self._aspect = box.w / box.h
 
     def refine(self, frame: Frame, found: TrackerResult, expected: Box) -> TrackerResult:
         """The filter's result, with the fitted box and the state that the two agree on."""
@@ -68,6 +71,8 @@ class BoxHead:
             return TrackerResult(expected, TrackState.LOST, found.response, fit)
         agree = found.state.update and box.iou(found.box) > SAME_PLACE
         centre = found.box.blended(box, CENTRE_SHARE if agree else 1).centre
+        widening = (self._aspect * box.h / box.w) ** ASPECT_PRIOR
+        box = box._replace(w=box.w * min(widening, 1), h=box.h / max(widening, 1))
         sides = np.clip(expected.blended(box, self._size_gain * fit)[2:], SMALLEST_SIDE, None)
         box = Box.around(*centre, *np.minimum(sides, np.maximum(frame.size, expected[2:])))
         state = TrackState.TRACKING if is_fit else TrackState.OCCLUDED
