@@ -132,8 +132,8 @@ def _voted(
             if owners[cell] < 0 and (cell == seed or _iou(corners, seed, cell) > SAME_MOVER):
                 owners[cell], score = count, mask[cell] * quality[cell]
                 for side in range(4):
-                    # A cell knows best the side that it is near to.
-                    weight = score**2 / (abs(reach[cell, side]) + 2)
+                    # A cell knows best the side that it is near to, unless it is mere haze.
+                    weight = score**2 * mask[cell] ** 3 / (abs(reach[cell, side]) + 2)
                     mover[side] += weight * corners[cell, side]
                     weights[side] += weight
                 # That something moves counts for more than how well its box is known.

@@ -11,7 +11,6 @@ from movdet_ros.motion.flow import at_level_of
 from movdet_ros.motion.working_image import CELL, WorkingImage
 
 SAMPLES, REACH = 128, 0.35  # The search's reach is a share of the frame's longer side.
-REACH_SIDES, LARGE_CELLS = 5, 8
 GOLDEN = 0.618034
 UNSEEN = 255.0  # The difference of what was out of view.
 SLACK = 12  # Samples.
@@ -75,10 +74,7 @@ def _compared(
     if flowing <= max(WELL_EXPLAINED * standing, NOISE_LEVELS) and flowing < UNSEEN:
         return standing, flowing, UNSEEN, 0.0, 0.0
     least, best_x, best_y = min(PARTLY_EXPLAINED * standing, flowing), 0, 0
-    # A small mover is not found far beyond its own size, and a large one matches in a wide dip.
-    farthest = min(int(REACH * max(image.shape[:2])), REACH_SIDES * 2 * max(own.shape))
-    coarse = 2 if min(own.shape) < LARGE_CELLS else 4
-    for reach, stride in ((farthest, coarse), (coarse // 2, 1)):
+    for reach, stride in ((int(REACH * max(image.shape[:2])), 2), (1, 1)):
         around_x, around_y = best_x, best_y
         for dy in range(around_y - reach, around_y + reach + 1, stride):
             for dx in range(around_x - reach, around_x + reach + 1, stride):

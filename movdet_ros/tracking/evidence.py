@@ -12,9 +12,9 @@ from movdet_ros.tracking.track import Track
 
 SURE_TRAVEL = 0.06  # Box sizes that a track is credited with if our detector is sure of it.
 LEAST_IN_VIEW = 0.35
-# With depth, our detector cannot take parallax for motion. A box above these log-odds then needs
-# only this share of the score.
-RANGED_ODDS, RANGED_SHARE = 0.5, 0.33
+# The share of the score that is needed where parallax cannot pass for motion: before a standing
+# camera, or for a box with depth that is above these log-odds.
+NO_PARALLAX_SHARE, RANGED_ODDS = 0.36, 0.5
 
 
 def evidence_of(
@@ -66,5 +66,5 @@ def _has_proved(
     # Before sky or water the camera's fit may lock on to the mover, and hide its travel.
     is_sure = is_own and now.camera_moves and model.is_proven(track.score)
     travel = track.travel + SURE_TRAVEL * (is_ranged or is_sure)
-    threshold *= RANGED_SHARE if is_ranged else 1
+    threshold *= NO_PARALLAX_SHARE if is_ranged or (is_own and not now.camera_moves) else 1
     return has_persisted and track.score >= threshold and travel >= settings.confirm_travel
