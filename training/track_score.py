@@ -40,6 +40,7 @@ SEARCH_SPACE = {
     "confirm": (1.0, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0),
     "miss": (-0.6, -0.9, -1.2, -1.8, -2.5),
 }
+LEAST_GAIN = 0.005  # Of mean F1. Less is noise, along which the search would wander far.
 START = ScoreModel(neutral=0.27, miss=-1.2, confirm=2.5)
 # The shares of frames with a false track that are allowed: in the mean, and on any clip. They are
 # low, since clips that were not fitted to will have more.
@@ -84,7 +85,7 @@ def fit(sets: Sequence[Sequence[Recording]], still: Sequence[Recording]) -> Scor
         return statistics.mean(score for each in scores for score in each) - excess
 
     best = START
-    while merit(rival := max(_neighbours(best), key=merit)) > merit(best):
+    while merit(rival := max(_neighbours(best), key=merit)) > merit(best) + LEAST_GAIN:
         best = rival
     return best
 
