@@ -41,8 +41,12 @@ def recognise(
     then = frames[0]
     tracks = [track for track in tracks if then.seconds in track.motion.steps]
     views = embed(then.frame, [each.box for each in found])
-    pairs = associate(tracks, found, views, then)
-    pairs = {track: col for track, col in pairs.items() if _may_be(track, found[col], then)}
+    pairs: dict[Track, int] = {}
+    # Known objects choose first, or a mover of no class would take the box of one that it passes.
+    for group in ([t for t in tracks if t.recognition], [t for t in tracks if not t.recognition]):
+        free = sorted(set(range(len(found))) - set(pairs.values()))
+        own = associate(group, [found[col] for col in free], views[free], then)
+        pairs |= {t: free[n] for t, n in own.items() if _may_be(t, found[free[n]], then)}
     for track in tracks:
         if track.recognition:
             track.recognition.is_seen = False
@@ -84,9 +88,11 @@ def weigh_motion(
         return list(found)
     then, lenient = frames[0], replace(model, neutral=NEUTRAL_SHARE * model.neutral)
     is_shown = _shown(tracks, found, then)
-    for track, row in zip(tracks, is_shown, strict=True):
+    for row, col in np.argwhere(is_shown):
+        is_shown[row, col] = _goes_along(tracks[row], found[col], then)
+    for track, own in zip(tracks, is_shown, strict=True):
         assert track.recognition
-        col = next((c for c in np.flatnonzero(row) if _goes_along(track, found[c], then)), None)
+        col = next(iter(np.flatnonzero(own)), None)
         odds = model.miss if col is None else lenient.log_odds(found[col].detection.score)
         if col is not None and odds > 0:
             track.last, track.detected_at = found[col], then.seconds

@@ -74,6 +74,19 @@ def test_a_walker_who_passes_lends_no_motion_to_one_who_stands():
     assert sorted(track.moving for track in frames[-1]) == [False, True]
 
 
+def test_a_mover_of_no_class_is_followed_past_a_standing_object():
+    stands = Box(120, 148, 30, 50)
+    frames = play(
+        45,
+        lambda i: [stands, walk(i)],
+        lambda i: [moving(walk(i))],
+        lambda i: [Detection(stands, 0.7, "person")],
+    )
+    for index in range(10, 45):
+        (track,) = frames[index]
+        assert (track.id, track.class_id) == (1, "moving") and track.box.iou(walk(index)) > 0.7
+
+
 def test_an_object_that_has_moved_is_held_for_hold_time():
     def place(index):
         return walk(min(index, 20))
