@@ -5,7 +5,7 @@ SOURCE ?= scene
 export SOURCE
 export HF_HUB_DISABLE_TELEMETRY := 1
 
-.PHONY: setup demo test behaviour accuracy check-install soak train shipped-weights
+.PHONY: setup demo test nodes behaviour accuracy check-install soak train shipped-weights
 
 setup: $(READY)
 	@$(BIN)/movdet weights mobilenet > /dev/null
@@ -25,11 +25,14 @@ test: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/python -m mypy
 	$(BIN)/lint-imports --no-cache
-	@$(MAKE) --no-print-directory --jobs=2 --output-sync behaviour accuracy
+	@$(MAKE) --no-print-directory --jobs=3 --output-sync nodes behaviour accuracy
 
-# The nodes' tests mostly wait, and the evaluations use the processor meanwhile.
+# The nodes' tests mostly wait, and the others use the processor meanwhile.
+nodes:
+	$(BIN)/python -m pytest -m "not accuracy" test/nodes
+
 behaviour:
-	$(BIN)/python -m pytest -m "not accuracy"
+	nice -n 10 $(BIN)/python -m pytest -m "not accuracy" --ignore test/nodes
 
 accuracy:
 	nice -n 19 $(BIN)/python -m pytest -m accuracy

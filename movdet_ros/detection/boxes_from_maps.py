@@ -21,7 +21,7 @@ SILHOUETTE_LEVEL, SILHOUETTE_WINDOW = 0.65, np.ones((9, 9), np.uint8)
 HAZE_LEVEL = 0.55  # Of a mover's own highest. What touches it and is fainter is no part of it.
 # Cells. The votes know a smaller mover's extent better than its mask does.
 LEAST_COMPLETED_SIDE = 12
-OWN_MOVER_SCORE = 0.45  # A weaker box on another's silhouette is a part of that mover.
+OWN_MOVER_SCORE = 0.38  # A weaker box on another's silhouette is a part of that mover.
 
 
 class Proposal(NamedTuple):
