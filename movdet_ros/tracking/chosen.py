@@ -69,7 +69,9 @@ def _follow(
     follows_on = not is_lost and found.response > least_response and found.box.iou(expected) > 0.3
     movers = [t for t in others if t.phase is not Phase.LOST and not t.chosen]
     odds, view = _judged(track, now, found, movers if is_lost else None)
-    if odds >= GOOD or not track.covered:
+    neighbours = (t.box for t in movers if t.serial in track.appearance.neighbours)
+    is_lured = any(found.box.iou(box) > max(found.box.iou(expected), 0.5) for box in neighbours)
+    if odds >= GOOD or not (track.covered or is_lured):
         track.clear_at = now.seconds
     elif not is_lost and now.seconds - track.clear_at < COVERED_SECONDS:
         # What shows may be the neighbour, so the target goes on as it was last seen going.
