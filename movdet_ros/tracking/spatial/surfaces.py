@@ -22,6 +22,7 @@ BODY = 0.5, 0.05  # One mover's limbs lie within so many metres, plus this share
 SAME_SURFACE = 0.2  # Metres by which a surface may bend as it leaves the box.
 STEEPEST_STEP = 0.1  # Between two beams on one wall, as a share of the distance.
 MOST_SURFACES = 5
+FEWEST_OPEN_BEAMS = 3  # Fewer, on a surface that goes on to one side, are as likely a wall's.
 # What a surface's fit loses for each beam beside the box, and for each box width off its middle.
 SPILL_COST, OFFSET_COST = 1.5, 1.5
 LEAST_FIT = 0.15
@@ -91,7 +92,7 @@ def target_surface(
             start += 1
             continue
         fit, open_sides = _fit(own_x[start:end], own[start:end], x, depths, count, is_scan)
-        score, is_allowed = visible * fit, open_sides < 2
+        score, is_allowed = visible * fit, open_sides < 1 + (end - start >= FEWEST_OPEN_BEAMS)
         off = (own[(start + end) // 2] - expected) / (BODY[0] + BODY[1] * abs(expected))
         if abs(off) < 1:
             score, is_allowed = EXPECTED_GAIN * score, True
