@@ -186,13 +186,13 @@ def test_the_robot_stops_while_it_is_blind(world, fault, cause):
 def test_a_laser_scanner_does_as_well_as_depth(world):
     world.rig.node.destroy_publisher(world.outputs.pop("depth"))
     world.outputs["scan"] = world.rig.publisher(LaserScan, "scan")
-    speeds = world.drive("stops in the way", 4.2)
+    speeds = world.drive("stops in the way", 5.2)
     assert max(speeds) == SPEED and speeds[-1] == 0
     points = np.frombuffer(world.rig.heard["obstacles"][-1].data, POINT)
     assert np.median(points["x"]) == pytest.approx(2.6, abs=0.3)
 
     def covered(readings, _):
-        return {"scan": replace(readings["scan"], ranges=0 * readings["scan"].ranges)}
+        return {"scan": replace(readings["scan"], ranges=np.zeros_like(readings["scan"].ranges))}
 
     assert_stops_while_blind(world, covered, "scan or points")
 

@@ -148,9 +148,10 @@ def test_a_burst_of_requests_straight_after_a_reset_is_applied_whole(rig):
     found = [Detection(Box(10 + k % 10 * 30, 10 + k // 10 * 40, 20, 20), 1) for k in range(40)]
     messages = MESSAGES.detections(Header(), found).detections
     assert rig.call(Trigger, "tracker/reset").success
+    earlier = rig.processes[0].log.count("started track")
     for message in messages:
         boxes.publish(message)
-    wait_until(lambda: rig.processes[0].log.count("started track") == 40)
+    wait_until(lambda: rig.processes[0].log.count("started track") == earlier + 40)
     assert len(rig.ask(still, "track_status").status) == 40
 
 
