@@ -53,7 +53,7 @@ def follow(tracks: Sequence[Track], now: BufferedFrame) -> None:
 
 def _expected(track: Track, visual: VisualTracker, now: BufferedFrame) -> Box:
     """Where the filter last was, unless that may have been on something else."""
-    if track.covered or track.identity == LEAST:
+    if track.clear_at < visual.searched_at or track.identity == LEAST:
         return touching(track.motion.now.clear.box, now.frame)
     box = visual.result.box
     return touching(box if now.camera is None else carried(box, now.camera), now.frame)
@@ -92,7 +92,7 @@ def _follow(
     if visual.holds and is_lost:
         track.motion.replace([now], Estimate.at(found.box, FILTER_ERROR))
     elif visual.holds:
-        is_clear = found.state.update and not track.covered
+        is_clear = found.state.update and track.clear_at == now.seconds
         measured = Measurement(Detection(found.box, 0), FILTER_ERROR, Source.FILTER, 0, is_clear)
         track.motion.correct([now], measured)
         if now.is_key and follows_on and step > 0 and not track.covered:
