@@ -12,7 +12,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.stamps import NANOSECONDS, stamp_of
 from movdet_ros.nodes.raw_loss import RawLoss
-from movdet_ros.nodes.subscriptions import MatchedSubscription, publishers_of
+from movdet_ros.nodes.subscriptions import MatchedSubscription, is_remapped, publishers_of
 from movdet_ros.sources.decoding import IMAGE_TYPES, ImageDecoder
 
 
@@ -48,11 +48,11 @@ class ImageFeed:
     @classmethod
     def shared(cls, node: Node, transport: str, reliability: str) -> ImageFeed:
         raw, compressed = (node.resolve_topic_name(name) for name in ("image", "image/compressed"))
-        if compressed == node.resolve_topic_name("image/compressed", only_expand=True):
+        if not is_remapped(node, "image/compressed"):
             # ROS remaps whole names only, but users expect this one to follow `image`.
             compressed = raw if raw.endswith("/compressed") else f"{raw}/compressed"
         # image_transport advertises the raw topic too, so a compressed one that was named must win.
-        is_raw_named = raw != node.resolve_topic_name("image", only_expand=True)
+        is_raw_named = is_remapped(node, "image")
         is_named = compressed == raw or (compressed != f"{raw}/compressed" and not is_raw_named)
         transport = "compressed" if is_named else transport
         key = node.context, raw, compressed, transport, reliability

@@ -12,9 +12,9 @@ from rclpy.node import Node
 from vision_msgs.msg import Detection2DArray
 
 from movdet_ros.core.boxes import Detection
-from movdet_ros.core.stamps import NANOSECONDS, stamp_of
+from movdet_ros.core.stamps import NANOSECONDS, nearest_frame, stamp_of
 from movdet_ros.nodes.conversions import detections_of
-from movdet_ros.nodes.subscriptions import MatchedSubscription
+from movdet_ros.nodes.subscriptions import MatchedSubscription, is_remapped
 from movdet_ros.parameters.node_settings import TrackerNodeSettings
 from movdet_ros.tracking.manager import TrackManager
 
@@ -49,7 +49,7 @@ class ObjectFeed:
             self._fault = f"{topic} has {len(types)} publishers, whose boxes displace each other"
         elif types and not (self._subscription.has_publisher or self._fault):
             self._fault = f"{topic} is {types[0]}, and not vision_msgs/msg/Detection2DArray"
-        elif not types and topic != self._node.resolve_topic_name("objects", only_expand=True):
+        elif not types and is_remapped(self._node, "objects"):
             self._fault = f"no publisher on {topic}"
 
     def close(self) -> None:
@@ -74,7 +74,7 @@ class ObjectFeed:
             if stamp > times[-1][0]:
                 self._waiting.append((stamp, found))
                 continue
-            nearest, seconds = min(reversed(times), key=lambda entry: abs(entry[0] - stamp))
+            nearest, seconds = nearest_frame(times, stamp)
             if abs(nearest - stamp) <= NEAREST_FRAME and manager.observe_objects(
                 without_letterbox(found, settings.objects_letterbox, size), seconds
             ):

@@ -14,14 +14,18 @@ from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2D
 
 from movdet_ros.core.errors import InputError
-from movdet_ros.core.stamps import stamp_of
+from movdet_ros.core.stamps import nearest_frame, stamp_of
 from movdet_ros.nodes.conversions import box_of
 from movdet_ros.nodes.subscriptions import MatchedSubscription
 from movdet_ros.tracking.manager import TrackManager
 
 MOST_WAITING = 1000
-TOPICS = {"start_track": Detection2D, "select_track": String, "stop_track": String}
-TOPICS |= {"pick_track": Point}
+TOPICS = {
+    "start_track": Detection2D,
+    "select_track": String,
+    "stop_track": String,
+    "pick_track": Point,
+}
 
 
 class Requests:
@@ -60,8 +64,7 @@ class Requests:
             self._waiting.popleft()
             try:
                 if topic == "start_track":
-                    nearest = min(reversed(times), key=lambda entry: abs(entry[0] - stamp))
-                    seconds = nearest[1] if stamp else None
+                    seconds = nearest_frame(times, stamp)[1] if stamp else None
                     name = manager.start(box_of(message), seconds, message.id or None)
                     self._log.info(f"started track {name}")
                 elif topic == "pick_track":

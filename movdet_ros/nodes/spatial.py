@@ -16,7 +16,7 @@ from tf2_msgs.msg import TFMessage
 from movdet_ros.core.errors import InputError
 from movdet_ros.nodes.conversions import SWEEP_TYPES
 from movdet_ros.nodes.images import ImageMessage
-from movdet_ros.nodes.subscriptions import MatchedSubscription, publishers_of
+from movdet_ros.nodes.subscriptions import MatchedSubscription, is_remapped, publishers_of
 from movdet_ros.sources.sensor_inputs import Readings, SensorInputs, SensorSettings
 
 LONGEST_WAIT = 0.1  # Seconds that a frame waits for its depth and pose.
@@ -62,11 +62,7 @@ class SpatialFeed:
         self._tf: list[Any] = []
         self._for_depth, self._for_pose = Patience(self._arrival), Patience(self._arrival)
         self._topics = {name: node.resolve_topic_name(name) for name in TOPICS}
-        self._named = [
-            name
-            for name, topic in self._topics.items()
-            if topic != node.resolve_topic_name(name, only_expand=True)
-        ]
+        self._named = [name for name in TOPICS if is_remapped(node, name)]
         self._sweep_name = "points" if "points" in self._named else "scan"
 
     def poll(self, user: Node, *, wants_tf: bool = False, wants_sweeps: bool = False) -> None:

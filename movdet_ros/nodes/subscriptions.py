@@ -67,3 +67,8 @@ def publishers_of(node: Node, kind: Any, resolved_topic: str) -> list[Reliabilit
         for info in node.get_publishers_info_by_topic(resolved_topic)
         if info.topic_type.endswith(f"/{kind.__name__}")
     ]
+
+
+def is_remapped(node: Node, name: str) -> bool:
+    """Whether the user has named a topic for this one."""
+    return bool(node.resolve_topic_name(name) != node.resolve_topic_name(name, only_expand=True))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from movdet_ros.core.state import TrackState
-from movdet_ros.tracking.life_cycle import Evidence
+from movdet_ros.tracking.life_cycle import Evidence, Phase
 from movdet_ros.tracking.manager_settings import ManagerSettings
 from movdet_ros.tracking.measurement import Source
 from movdet_ros.tracking.score import FLOOR, ScoreModel
@@ -28,7 +28,8 @@ def evidence_of(
     box, visual = track.box, track.visual
     is_silent = now.seconds - answered_at > settings.buffer_time + now.elapsed
     detected = track.detected_at == answered_at and not (is_silent or track.chosen)
-    confirmed = detected and _has_proved(track, now, settings, model)
+    is_tentative = track.phase is Phase.TENTATIVE
+    confirmed = is_tentative and detected and _has_proved(track, now, settings, model)
     refuted = not track.held and (track.score <= FLOOR or is_silent or track.chosen)
     undetected = max(answered_at - track.detected_at, 0)
     if (known := track.recognition) and track.is_recognised(now.seconds):

@@ -71,9 +71,9 @@ def hold(tracks: Sequence[Track], now: BufferedFrame, movers: Sequence[Track]) -
 def refine(track: Track, then: BufferedFrame) -> None:
     """After a detection. A filter that disagrees with a clear one learns the target afresh."""
     if visual := track.visual:
-        visual.holds, steps = False, track.motion.steps
+        visual.holds = False
         can_judge = track.clear_at == then.seconds <= visual.searched_at
-        if can_judge and visual.agrees_with(steps[visual.searched_at].estimate.box):
+        if can_judge and visual.agrees_with(track.box_at(visual.searched_at)):
             visual.has_agreed |= then.seconds - visual.started_at > AGREEMENT_SECONDS - 1e-3
         elif can_judge:
-            visual.restart(then, steps[then.seconds].estimate.box)
+            visual.restart(then, track.box_at(then.seconds))

@@ -286,14 +286,11 @@ class TrackManager:
             if track.id is None and (is_offered or track in reported):
                 track.id = self._ids.new()
             if track not in reported:
+                track.identity = track.visual = None
                 # Users take an id that they no longer hear of for ended.
-                track.identity, track.visual, track.id = (
-                    None,
-                    None,
-                    track.id if is_offered else None,
-                )
+                track.id = track.id if is_offered else None
             elif not track.visual:
                 then = (self._timeline.since(track.detected_at) or [now])[0]
-                box = track.motion.steps[then.seconds].estimate.box
+                box = track.box_at(then.seconds)
                 tracker = build_tracker(settings.for_detected_targets())
                 track.visual = VisualTracker(tracker, then, box)
