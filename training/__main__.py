@@ -25,7 +25,7 @@ from training.batches import batches
 from training.fit import fit
 from training.quantise import quantised
 from training.recipe import Recipe, digest
-from training.shards import EXAMPLES, RECORD, VALIDATION, write_shard
+from training.shards import EXAMPLES, RECORD, VALIDATION, shard_numbers, write_shard
 
 # Two cores must finish within two hours. A GPU and the cores beside it can do far more.
 ON_CPU = {"presets": ["default"], "shards": 130, "steps": 10_000, "batch": 12}
@@ -54,12 +54,15 @@ def arguments(words: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--batch", type=_positive, help="examples in a step")
     parser.add_argument("--until", type=_positive, help="end the schedule early, at this step")
     parser.add_argument("--rate", type=float, default=1.0, help="a share of the learning rates")
+    parser.add_argument("--hard", type=float, default=0.0, help="the share of hard themes")
     parser.set_defaults(**(ON_GPU if torch.cuda.is_available() else ON_CPU))
     options = parser.parse_args(words)
     if options.init and len(options.presets) > 1:
         parser.error("--init needs --presets with the one preset that its weights are for")
     if options.seed < 0 or not 0 < options.rate <= 10 or (options.until or 0) > options.steps:
         parser.error("--seed must be 0 or more, --rate from 0 to 10, and --until at most --steps")
+    if not 0 <= options.hard <= 1:
+        parser.error("--hard must be from 0 to 1")
     return options
 
 
@@ -92,7 +95,7 @@ def main(words: Sequence[str] | None = None) -> None:
         "digest": digest(options.init),
     }
     sizes = options.shards, options.steps, options.batch, options.until or options.steps
-    recipe = Recipe(options.seed, *sizes, options.rate, init)
+    recipe = Recipe(options.seed, *sizes, options.rate, init, options.hard)
     folder = recipe.folder(options.cache)
     print(f"{recipe}, with examples in {folder}", flush=True)
     # One process per core, so none of them needs a pool of its own.
@@ -101,7 +104,7 @@ def main(words: Sequence[str] | None = None) -> None:
     try:
         validation, *shards = (
             pool.submit(write_shard, folder, recipe.seed, number).result
-            for number in (VALIDATION, *range(recipe.shards))
+            for number in (VALIDATION, *shard_numbers(recipe.shards, recipe.hard))
         )
         batch_of = batches(shards, recipe.batch, recipe.seed, round(RENDERING_SHARE * recipe.steps))
         checkpoint = recipe.checkpoint(options.cache, options.presets)

@@ -81,7 +81,9 @@ def _bearing(offset: np.ndarray) -> np.ndarray:
     return np.array([math.atan2(y, x + 1e-9), math.atan2(-z, math.hypot(x, y))])
 
 
-def random_shoot(palette: Palette, is_busy: bool, kind: str | None = None) -> Shoot:
+def random_shoot(
+    palette: Palette, is_busy: bool, kind: str | None = None, topic: str | None = None
+) -> Shoot:
     """A camera that goes around a thing from nearby, `inspect`, comes only when asked for."""
     rng, between, chance = palette.rng, palette.between, palette.chance
     shares = BUSY_SHARES if is_busy else SHARES
@@ -113,6 +115,11 @@ def random_shoot(palette: Palette, is_busy: bool, kind: str | None = None) -> Sh
         angles = np.array([rng.uniform(-1.6, 1.6), pitch, rng.normal(0, 0.1)])
         shoot = Shoot(kind, height, distance, focal, angles)
         shoot.velocity = rng.normal(0, (1, 1, 0.5)) * reach * between(0.03, 0.4)
+    elif topic == "motorway":
+        focal, pitch = WIDTH * between(0.9, 3), rng.uniform(0.2, 0.9)
+        reach = focal * 2 / between(9, 70)
+        angles = np.array([rng.normal(0, 0.25), pitch, rng.normal(0, 0.04)])
+        shoot = Shoot(kind, reach * math.sin(pitch), reach * math.cos(pitch), focal, angles)
     else:
         shoot = _onlooker(palette, kind, is_busy)
     _add_motion(palette, shoot)

@@ -14,6 +14,8 @@ from torch import nn
 
 from movdet_ros.detection.backbone import Backbone
 from movdet_ros.detection.network import MotionNetwork
+from movdet_ros.networks.compute import ComputeSettings
+from movdet_ros.networks.device import choose_placement
 from movdet_ros.networks.replay import Replayed
 from movdet_ros.outputs.files import replacing
 from training.batches import Batch, Varied, fields, open_shard
@@ -36,6 +38,8 @@ class Learner:
         layout: Any = {"memory_format": torch.channels_last}
         network.to(device, **layout).train()
         dtype = torch.float16 if self._on_gpu else torch.float32
+        fast = choose_placement(ComputeSettings(device.type)).dtype != torch.float32
+        self._autocast = torch.autocast(device.type, torch.bfloat16, fast, cache_enabled=False)
         self._backbone = Backbone(network.preset).requires_grad_(False).to(device, dtype, **layout)
         named = dict(network.named_parameters())
         kernels = [name for name, value in named.items() if value.ndim == 4 and "head" not in name]
@@ -67,7 +71,7 @@ class Learner:
 
     def _losses(self, batch: Batch) -> torch.Tensor:
         features = [maps.float() for maps in self._backbone(batch["image"])]
-        with torch.autocast("cuda", torch.bfloat16, self._on_gpu, cache_enabled=False):
+        with self._autocast:
             output = self.network(batch["cues"].permute(0, 3, 1, 2), *features)
         return losses(output.float(), batch["cover"], batch["owners"], batch["boxes"])
 

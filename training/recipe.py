@@ -43,7 +43,8 @@ def digest(*files: Path, text: str = "") -> str:
 class Recipe(NamedTuple):
     """The fit ends at step `until` of its schedule of `steps`. `rate` scales the learning rates.
 
-    `init` is the recipe of the weights that it starts from, with their file's digest.
+    `init` is the recipe of the weights that it starts from, with their file's digest. `hard`
+    is the share of the shards that have the hard themes.
     """
 
     seed: int
@@ -53,6 +54,7 @@ class Recipe(NamedTuple):
     until: int
     rate: float = 1.0
     init: Mapping[str, object] | None = None
+    hard: float = 0.0
 
     def folder(self, cache: Path) -> Path:
         """All recipes of one seed share their examples, until the code that makes them changes."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from movdet_ros.simulation.rendering import creatures, things
+from movdet_ros.simulation.rendering import creatures, large_things, things
 from movdet_ros.simulation.rendering.palette import Palette
 from movdet_ros.simulation.rendering.parts import BLOCK, ROUND, Figure, placed, turned
 from movdet_ros.simulation.rendering.stage import Actor, Rendering, Stage
@@ -43,6 +43,8 @@ SPECIES = {
     "car": Species(things.car, (1, 15), 2.0),
     "cycle": Species(things.cycle, (1.5, 9), 3.0, floats=0.06),
     "boat": Species(things.boat, (0.3, 6), 3.0),
+    "ship": Species(large_things.ship, (0.4, 6), 3.0),
+    "lorry": Species(large_things.lorry, (0.4, 12), 3.0),
     "crate": Species(things.crate, (0.15, 4), 1.0, (0.4, 2), floats=0.45),
     "contraption": Species(things.contraption, (0.2, 3), 1.0, (0.5, 2), floats=0.35),
     "furniture": Species(things.furniture, (0.2, 1.5), 1.0),
@@ -71,6 +73,15 @@ CASTS: dict[str, dict[str, float]] = {
     "field": ANYTHING,
     "water": {"boat": 4, "waterfowl": 4, "person": 2, "animal": 0.5, "contraption": 1, "bird": 0.7},
 }
+# The movers of the topics on which a network of the general mix fails most.
+HARD_CASTS: dict[str, dict[str, float]] = {
+    "harbour": {"ship": 4, "boat": 1},
+    "shore": {"waterfowl": 4, "person": 1, "animal": 1},
+    "large": {"lorry": 3, "car": 2, "animal": 1.5, "contraption": 1, "crate": 1},
+    "motorway": {"car": 6, "lorry": 1, "cycle": 0.5},
+    "garden": {"person": 2, "car": 2, "cycle": 1, "animal": 1},
+    "roadside": {"car": 3, "cycle": 1, "person": 1},
+}
 SPRITES: dict[str, float] = {
     "person": 2,
     "runner": 1,
@@ -93,7 +104,7 @@ class TrainingScene:
 
     Times lie around 0. `stops` holds the time at which each mover comes to rest. A busy scene has
     many small movers that go side by side, or a fast drive close to parked cars. A `topic` is
-    `water`, `plain` ground, `sky`, `road`, `wind` or `fast` movers.
+    `water`, `plain` ground, `sky`, `road`, `wind` or `fast` movers, or one of `HARD_CASTS`.
     """
 
     def __init__(
@@ -105,7 +116,7 @@ class TrainingScene:
         topic: str | None = None,
     ) -> None:
         self._palette, self._is_busy, self.topic = palette, is_busy, topic
-        self.shoot = random_shoot(palette, is_busy, camera)
+        self.shoot = random_shoot(palette, is_busy, camera, topic)
         self._set: Set = random_set(palette, self.shoot, is_sunny, topic)
         self.place = self._set.kind
         self.movers: list[Actor] = []
@@ -137,7 +148,8 @@ class TrainingScene:
     def _random_weather(self) -> list[Water | Plume]:
         palette, shoot, is_wet = self._palette, self.shoot, self.place == "water"
         grounded = [mover for mover in self.movers if abs(mover.path(0)[2, 3]) < 0.01]
-        layers: list[Water | Plume] = [Water(palette, shoot, grounded)] if is_wet else []
+        is_calm = self.topic in HARD_CASTS and palette.chance(0.65)
+        layers: list[Water | Plume] = [Water(palette, shoot, grounded, is_calm)] if is_wet else []
         if self.place == "hall":
             return layers
         if grounded and palette.chance(0.4 if is_wet or self.topic == "plain" else 0.12):
@@ -188,16 +200,24 @@ class TrainingScene:
                 else cast
             )
             cast = {"person": 1} if kind != "water" and palette.chance(0.4) else cast
-        if self.topic == "fast":
+        cast = HARD_CASTS.get(self.topic or "", cast)
+        if self.topic in ("harbour", "large", "shore"):
+            count = rng.choice([1, 1, 1, 2] if shoot.kind == "follow" else [0, 1, 1, 1, 2])
+        elif self.topic == "motorway":
+            count = rng.integers(2, 12)
+        elif self.topic == "garden":
+            count = rng.choice([0, 1, 2, 4])
+        elif self.topic == "fast":
             count = rng.choice([0, 1, 1, 2, 3])
             for _ in range(rng.choice([0, 1, 1, 2]) if count else 1):
                 self._add_sprite(palette.between(10, 130), palette.between(*sprites.FAST))
-        elif self.topic == "road":
+        elif self.topic in ("road", "roadside"):
             count = rng.choice([0, 0, 1, 2])
             self._add_traffic()
         elif shoot.kind != "follow" and palette.chance(0.06):
             self._add_sprite(palette.between(12, 130), palette.between(40, 300))
         has_cards = shoot.kind in ("fixed", "pan") and palette.chance(0.2)
+        has_cards &= self.topic not in HARD_CASTS
         for index in range(count * (rng.choice([1, 1, 1, 5]) if has_cards else 1)):
             if has_cards:
                 pixels = palette.between(5, max(90 / (1 + index) ** 0.5, 9))
@@ -212,9 +232,10 @@ class TrainingScene:
                         palette.between(0.3, 1.2)
                     )
                 )
-        for _ in range(rng.integers(0, 6)):
-            self._add_still(self._figure(SPECIES[self._choose(cast)], 0.35 * palette.chance(0.4)))
-        if kind == "street" and palette.chance(0.7):
+        for _ in range(rng.integers(0, 2 if self.topic in ("harbour", "large", "shore") else 6)):
+            figure = self._figure(SPECIES[self._choose(cast)], 0.35 * palette.chance(0.4))
+            self._add_still(self._sized(figure))
+        if kind == "street" and self.topic != "motorway" and palette.chance(0.7):
             self._park_cars()
         if shoot.kind in ("follow", "pan", "fixed") and kind != "water" and palette.chance(0.25):
             self._add_screens()
@@ -223,7 +244,16 @@ class TrainingScene:
             tree = things.plant(palette, palette.between(0.04, 0.2))
             height = math.hypot(shoot.distance, shoot.height) / shoot.focal * rng.uniform(80, 300)
             self._add_still(tree.scaled(height / tree.size()[2]), wind, room=0.2)
-        for _ in range(rng.integers(0, 4 if kind == "water" or self.topic == "plain" else 16)):
+        for _ in range(rng.integers(1, 4) * (self.topic == "garden")):
+            height = math.hypot(shoot.distance, shoot.height) / shoot.focal * rng.uniform(110, 380)
+            tree = large_things.sapling(palette).scaled(height / 4)
+            self._add_still(tree, palette.between(0.15, 1.2), room=0.02)
+        for _ in range(rng.integers(1, 5) * (self.topic == "roadside")):
+            side = rng.choice([-1, 1]) * palette.between(3.5, 12)
+            spot = placed((palette.between(10, 60), side, 0), rng.normal(0, 0.2))
+            self._set.scenery.include(large_things.signboard(palette), spot)
+        is_bare = kind == "water" or self.topic in ("plain", "motorway")
+        for _ in range(rng.integers(0, 4 if is_bare else 16)):
             make = PROPS[kind][rng.integers(len(PROPS[kind]))]
             self._add_still(make(palette), wind * (make is things.plant), aside=palette.chance(0.6))
 
@@ -254,6 +284,14 @@ class TrainingScene:
     def _figure(self, species: Species, stride: float) -> Figure:
         figure = species.make(self._palette, *[stride] * species.walks)
         return figure.scaled(self._palette.between(*species.sizes))
+
+    def _sized(self, figure: Figure) -> Figure:
+        """In a scene of large things, from a fifth of the frame's width to most of it."""
+        if self.topic not in ("harbour", "large"):
+            return figure
+        shoot, (length, _, height) = self.shoot, figure.size()
+        pixel = math.hypot(shoot.distance, shoot.height) / shoot.focal
+        return figure.scaled(self._palette.between(70, 280) * pixel / max(length, height / 0.6))
 
     def _spot(
         self, radius: float, spread: float = 0.55, aside: bool = False, screens: bool = True
@@ -326,14 +364,20 @@ class TrainingScene:
             speed = rng.uniform(0.9, 1.6)
         stride = min(0.2 + 0.14 * speed, 0.9) * rng.uniform(0.8, 1.15) * palette.chance(0.95)
         figure = self._figure(species, rng.uniform(0.56, 1.1) if species.whirls else stride)
+        figure = self._sized(figure)
         size = figure.size()
         if shoot.kind == "hand" and not species.walks:
             figure, size, speed = figure.scaled(0.4), 0.4 * size, 0.3 * speed
-        if (spot := self._spot(size[:2].mean() / 2, 0.2 if is_followed else 0.55)) is None:
+        radius = size[:2].mean() / 2
+        if self.topic in ("harbour", "large"):
+            radius, speed = min(radius, 1), palette.between(0.03, 0.8) * size[0]
+        if (spot := self._spot(radius, 0.2 if is_followed else 0.55)) is None:
             return
         heading, bend = self._heading(), rng.normal(0, 0.25) * palette.chance(0.5)
         if is_followed and palette.chance(0.5):
             heading = shoot.angles[0] + rng.choice([-1, 1]) * rng.normal(math.pi / 2, 0.4)
+        if self.topic == "motorway":
+            heading, bend, speed = math.pi * (spot[1] > 0), 0, palette.between(4, 35)
         cadence = speed / species.cycle
         if self.topic == "fast" and palette.chance(0.7):
             speed = palette.between(*sprites.FAST) * math.hypot(*spot, shoot.height) / shoot.focal

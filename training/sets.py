@@ -22,6 +22,8 @@ SHARES = {
     "inspect": (0.3, 0.3, 0.4, 0),
 }
 OTHER_SHARES = (0.4, 0.16, 0.32, 0.12)
+PLACES = {"water": "water", "harbour": "water", "shore": "water", "plain": "field"}
+PLACES |= {"road": "street", "roadside": "street", "motorway": "street"}
 SUNNY_AMBIENT = 0.4  # No other scene has less.
 
 
@@ -39,15 +41,17 @@ def random_set(palette: Palette, shoot: Shoot, is_sunny: bool, topic: str | None
     rng, scenery = palette.rng, Figure()
     kind = str(rng.choice(KINDS, p=SHARES.get(shoot.kind, OTHER_SHARES)))
     kind = "street" if (is_sunny or topic in ("sky", "wind")) and kind == "hall" else kind
-    kind = {"water": "water", "plain": "field", "road": "street"}.get(topic or "", kind)
+    if topic in ("large", "garden"):
+        kind = str(rng.choice(["street", "field"]))
+    kind = PLACES.get(topic or "", kind)
     ahead = shoot.distance * math.sin(shoot.angles[0]) * rng.uniform(1.1, 2.2)
-    room = (1, 6) if kind == "hall" else (3, 14)
+    room = (1, 6) if kind == "hall" else (7, 20) if topic in ("large", "motorway") else (3, 14)
     sides = min(ahead, 0) - palette.between(*room), max(ahead, 0) + palette.between(*room)
     ground = _ground(palette, kind, math.hypot(shoot.distance, shoot.height))
     if shoot.kind == "inspect" and palette.chance(0.5):
         # A carpet or a poster gives a flawless flow, in which the least parallax stands out.
         ground = palette.material(shoot.height, contrast=rng.uniform(0.6, 1.3))
-    if topic == "plain":
+    if topic == "plain" or (topic in ("motorway", "shore") and palette.chance(0.6)):
         # Snow, sand or asphalt, on which the flow finds next to nothing.
         pale = tuple(rng.uniform(0.4, 1) * rng.uniform(0.92, 1.05, 3))
         ground = palette.material(shoot.distance, "grain", "patches", colour=pale)
@@ -62,7 +66,7 @@ def random_set(palette: Palette, shoot: Shoot, is_sunny: bool, topic: str | None
         glass = rng.uniform(0.15, 0.55) * (not mirror and palette.chance(0.25))
         mirror = (0.0, 1.0, 0.0, -sides[0]) if glass else mirror
         for side, y in zip((-1, 1), sides, strict=True):
-            if topic == "road" and palette.chance(0.7):
+            if topic in ("road", "roadside") and palette.chance(0.7):
                 _avenue(palette, scenery, side * palette.between(4, 9))
             else:
                 _frontage(palette, scenery, y, side, shoot, kind == "hall", glass * (side < 0))
@@ -77,7 +81,11 @@ def random_set(palette: Palette, shoot: Shoot, is_sunny: bool, topic: str | None
     light = _light(palette, kind)
     if is_sunny:
         light = light._replace(strength=1.0, ambient=rng.uniform(0.13, SUNNY_AMBIENT))
-    if kind != "hall" and palette.chance(0.5 if topic == "plain" else 0.06):
+    if topic == "motorway" and palette.chance(0.4):
+        x, y, z = light.sun  # A low sun, with shadows that are longer than the cars.
+        low = np.array([x, y, 0.3 * z]) / math.hypot(x, y, 0.3 * z)
+        light = light._replace(sun=tuple(low), strength=1.0, ambient=rng.uniform(0.4, 0.7))
+    if kind != "hall" and palette.chance({"plain": 0.5, "motorway": 0.25}.get(topic or "", 0.06)):
         fog = math.hypot(shoot.distance, shoot.height) * palette.between(0.4, 3)
         light = light._replace(haze=fog, strength=0.0, ambient=1.0, sky=(light.sky[0],) * 3)
     return Set(kind, scenery, sides, light, mirror)

@@ -59,6 +59,23 @@ THEMES = (
     *(SUNNY, Theme(("walk", "drive"), is_busy=True), ANY, CLOSE_UP, FOLLOW, SKY, Theme(("walk",))),
     *(WALK_WITH_DEPTH, ANY),
 )
+HARD_FROM = 10**5  # Shards from this number on take these themes instead.
+HARD_THEMES = (
+    Theme(("follow", "follow", "fixed", "pan"), topic="harbour"),
+    Theme(("fixed",), topic="motorway"),
+    Theme(("fixed", "fixed", "pan"), topic="garden"),
+    Theme(("follow", "fixed", "follow", "pan", "walk"), topic="large"),
+    Theme(("drive",), topic="roadside"),
+    Theme(("follow", "pan", "fixed"), topic="shore"),
+    Theme(("walk",), is_busy=True),
+)
+
+
+def shard_numbers(count: int, hard_share: float) -> list[int]:
+    """The hard themes are spread evenly among the others."""
+    usual, hard = itertools.count(), itertools.count(HARD_FROM)
+    is_hard = np.diff(np.floor(hard_share * np.arange(count + 1))) > 0
+    return [next(hard if each else usual) for each in is_hard]
 
 
 def shard_path(folder: Path, number: int) -> Path:
@@ -71,7 +88,8 @@ def shard_examples(seed: int, number: int) -> Iterator[Example]:
         for other in itertools.count(VALIDATION_FROM):
             yield from itertools.islice(shard_examples(seed, other), 0, 16, 2)
     textures = Textures(np.random.default_rng((seed, number)), 10)
-    theme = THEMES[number % len(THEMES)]
+    themes = HARD_THEMES if HARD_FROM <= number < VALIDATION_FROM else THEMES
+    theme = themes[number % len(themes)]
     for index, camera in enumerate(itertools.cycle(theme.cameras)):
         palette = Palette(np.random.default_rng((seed, number, index)), textures)
         scene = TrainingScene(palette, theme.is_busy, theme.is_sunny, camera, theme.topic)

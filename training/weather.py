@@ -54,7 +54,9 @@ class Turbulence:
 class Water:
     """The ground as a surface of waves, with rings and wakes around the `swimmers`."""
 
-    def __init__(self, palette: Palette, shoot: Shoot, swimmers: Sequence[Actor]) -> None:
+    def __init__(
+        self, palette: Palette, shoot: Shoot, swimmers: Sequence[Actor], is_calm: bool
+    ) -> None:
         rng, between, chance = palette.rng, palette.between, palette.chance
         reach = math.hypot(shoot.distance, shoot.height)
         self._yaw, self._swimmers = shoot.angles[0], swimmers[:3]
@@ -70,6 +72,9 @@ class Water:
         self._wake = between(0.8, 2.5) * chance(0.55)
         self._surf = rng.uniform(0.6, 1.6) * chance(0.3)
         self._surf_way = rng.normal(0, (0.2, 0.04)), between(0.1, 0.8)
+        if is_calm:
+            self._sheen *= between(0.08, 0.5)
+            self._gain, self._surf = self._gain / 2, self._surf / 2
 
     def paint(self, rendering: Rendering, seconds: float, pose: np.ndarray, lens: Lens) -> None:
         image, depth = rendering.image, rendering.depth

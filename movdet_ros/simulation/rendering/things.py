@@ -20,9 +20,7 @@ ACROSS = turned(0, np.pi / 2)
 ROLLING = turned(1, CYCLE) @ ACROSS
 
 
-def _wheel(
-    figure: Figure, x: float, y: float, radius: float, tyre: Material, hub: Material
-) -> None:
+def wheel(figure: Figure, x: float, y: float, radius: float, tyre: Material, hub: Material) -> None:
     figure.add(ROUND, (x, y, radius), (radius, radius, 0.3 * radius), tyre, 0.1, ROLLING)
     figure.add(
         ROUND, (x, y, radius), (0.62 * radius, 0.62 * radius, 0.32 * radius), hub, 0, ROLLING
@@ -56,7 +54,7 @@ def car(palette: Palette) -> Figure:
         colour = (0.9, 0.9, 0.9) if end > 0 else (0.1, 0.1, 0.7)
         lamp = palette.material(0.5, colour=colour)._replace(glow=rng.uniform(0.05, 0.6))
         for side in (-1, 1):
-            _wheel(
+            wheel(
                 figure, end * 0.63 * length, side * (width - 0.07), 0.33 + 0.1 * is_van, tyre, hub
             )
             at = (end * (length - 0.14), side * 0.72 * width, 0.72 * waist)
@@ -70,7 +68,7 @@ def cycle(palette: Palette) -> Figure:
     has_motor = palette.chance(0.4)
     for x in (-0.55, 0.58):
         if has_motor:
-            _wheel(figure, x, 0, 0.3, tyre, palette.material(0.5))
+            wheel(figure, x, 0, 0.3, tyre, palette.material(0.5))
         else:
             rim = np.stack([x + 0.33 * np.cos(CYCLE), 0 * CYCLE, 0.35 + 0.33 * np.sin(CYCLE)], 1)
             for start, end in zip(rim, np.roll(rim, 1, axis=0), strict=True):
