@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from movdet_ros.motion.flow import sampled
+from movdet_ros.motion.warping import remapped
 from movdet_ros.motion.working_image import grid
 from movdet_ros.simulation.rendering.palette import Palette
 from training.cameras import HEIGHT, WIDTH, Wobble
@@ -165,7 +165,7 @@ class ColourSensor:
         (across, down), waves, rate = self._jello
         phase = 2 * np.pi * (rate * seconds + waves * np.linspace(0, 1, len(image)))
         shifts = np.stack([across * np.sin(phase), down * np.cos(phase)], 1).astype(np.float32)
-        return sampled(image, grid(image.shape[1::-1], 1) + shifts[:, None])
+        return remapped(image, grid(image.shape[1::-1], 1) + shifts[:, None])
 
     def _projected(self, shape: tuple[int, ...]) -> np.ndarray:
         """A depth camera's infrared dots, which keep their pixels."""

@@ -41,6 +41,14 @@ def as_bgr(image: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
 
 
+def size_with_area(size: tuple[int, int], pixels: float, multiple: int = 1) -> tuple[int, int]:
+    """The size with about this area and the given one's shape, at most 16 to 1."""
+    shape = min(max(size[0] / size[1], 1 / 16), 16)
+    sides = math.sqrt(pixels * shape), math.sqrt(pixels / shape)
+    width, height = (round(side / multiple) * multiple for side in sides)
+    return width, height
+
+
 class Frame:
     """A BGR image that is never written to. Halved copies are made on demand, against aliasing."""
 
@@ -49,7 +57,7 @@ class Frame:
         self.height, self.width = self.image.shape[:2]
         self._levels = {0: self.image}
         self._resized: dict[tuple[int, int], np.ndarray] = {}
-        self.serial, self._lock = next(_SERIALS), threading.Lock()
+        self.serial, self._lock = next(_SERIALS), threading.RLock()
         self._made: dict[Hashable, Any] = {}
 
     @classmethod
@@ -59,13 +67,6 @@ class Frame:
     @property
     def size(self) -> tuple[int, int]:
         return self.width, self.height
-
-    def size_of(self, pixels: float, multiple: int = 1) -> tuple[int, int]:
-        """The size with about this area and the frame's shape, at most 16 to 1."""
-        shape = min(max(self.width / self.height, 1 / 16), 16)
-        sides = math.sqrt(pixels * shape), math.sqrt(pixels / shape)
-        width, height = (round(side / multiple) * multiple for side in sides)
-        return width, height
 
     def resized(self, size: tuple[int, int]) -> np.ndarray:
         """The whole frame at another size, in memory of its own."""

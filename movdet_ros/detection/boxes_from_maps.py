@@ -33,9 +33,9 @@ class Proposal(NamedTuple):
 
 
 def propose(
-    mask: np.ndarray, reach: np.ndarray, quality: np.ndarray, flow: np.ndarray
+    mask: np.ndarray, reach: np.ndarray, quality: np.ndarray, flow: np.ndarray, least: float = 0.0
 ) -> list[Proposal]:
-    """From the fields of an `Answer`, and the flow of each cell."""
+    """From the fields of an `Answer`, and the flow of each cell. Each scores above `least`."""
     is_believed = mask > LEAST_MASK
     cells = np.flatnonzero(is_believed)
     cells = cells[np.argsort(-(mask * quality).take(cells), kind="stable")]
@@ -46,9 +46,13 @@ def propose(
     is_part = _complete(votes, cells, owners, silhouettes, mask)
     return [
         Proposal(
-            Box(left, top, right - left, bottom - top).rescaled(CELL, CELL), score, np.array(own)
+            Box(CELL * left, CELL * top, CELL * (right - left), CELL * (bottom - top)),
+            score,
+            np.array(own),
         )
-        for left, top, right, bottom, score, *own, _ in votes[~is_part].tolist()
+        for left, top, right, bottom, score, *own, _ in votes[
+            ~is_part & (votes[:, 4] > least)
+        ].tolist()
     ]
 
 

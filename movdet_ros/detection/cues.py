@@ -21,10 +21,11 @@ from movdet_ros.detection.depth_cues import (
 from movdet_ros.motion.background import Background
 from movdet_ros.motion.ego_motion import EgoMotion, KeyStep
 from movdet_ros.motion.epipolar import AHEAD, Epipolar, fit_epipolar
-from movdet_ros.motion.flow import at_level_of, length, warp
+from movdet_ros.motion.flow import at_level_of, length
 from movdet_ros.motion.matches import FAIR_TRUST
 from movdet_ros.motion.plane import is_still
-from movdet_ros.motion.working_image import CELL, WorkingImage, grid, halved
+from movdet_ros.motion.warping import warp
+from movdet_ros.motion.working_image import CELL, WorkingImage, grid, halved, planes_of
 from movdet_ros.numerics.quantiles import median, quantile
 
 VERSION = 2
@@ -66,10 +67,10 @@ class CueMaker:
 
     def __init__(self, first: WorkingImage) -> None:
         self._background = Background(first.half, first.half_lens)
-        self._means: np.ndarray = np.zeros((*first.cell_grey.shape, len(LASTING_CUES)), np.float32)
+        self._means: np.ndarray = np.zeros((len(LASTING_CUES), *first.cell_grey.shape), np.float32)
         self._attached = np.zeros(first.cell_grey.shape, np.float32)
         self._steps, self._memory, self._direction = 0, 0.0, AHEAD
-        self._older, self._seconds = first.half, first.seconds
+        self._older, self._seconds = first.half_planes, first.seconds
 
     def cues(
         self, motion: EgoMotion, background_memory: float, pace: float = 1.0
@@ -117,13 +118,15 @@ class CueMaker:
     def _colour_cues(self, now: WorkingImage, step: KeyStep) -> tuple[Cues, Cues]:
         """A mover that outruns the flow differs from the last key frame both where it is and where
         it was. Only where it is does it also differ from the key frame before that."""
-        earlier, older = step.earlier.half, self._older
+        earlier, older = step.earlier.half_planes, self._older
         followed = warp(earlier, step.flow.vectors, now.size)
         if not is_still(step.homography):
-            earlier, older = (warp(each, step.plane_flow, now.size) for each in (earlier, older))
+            earlier, older = warp(np.array([earlier, older]), step.plane_flow, now.size)
         self._older = earlier
-        once, twice, flowed = (_difference(now.half, each) for each in (earlier, older, followed))
-        gain = np.float32(2 / (2 + min(once[::3, ::3].mean(), flowed[::3, ::3].mean())))
+        once, twice, flowed = (
+            _difference(now.half_planes, each) for each in (earlier, older, followed)
+        )
+        gain = np.float32(2 / (2 + min(cv2.mean(once)[0], cv2.mean(flowed)[0])))
         return {"arrival": cv2.min(once, twice) * gain}, {
             "difference": halved(once) * gain,
             "older_difference": halved(twice) * gain,
@@ -134,19 +137,17 @@ class CueMaker:
     def _remember(self, cells: Cues, step: KeyStep, now: WorkingImage, elapsed: float) -> None:
         """Noise averages out along the flow, and a mover's evidence does not."""
         scale = np.float32(USUAL_STEP / max(elapsed, SHORTEST_STEP))
-        latest = cv2.merge(
+        latest = np.array(
             [
                 cells[name] * scale if name.startswith("off") else cells[name]
                 for name in LASTING_CUES
             ]
         )
         rate = max(1 - math.exp(-elapsed / MEMORY_SECONDS), 1 / self._steps)
-        self._means = cv2.addWeighted(
-            warp(self._means, step.flow.vectors, now.size), 1 - rate, latest, rate, 0
-        )
+        self._means = warp(self._means, step.flow.vectors, now.size)
+        self._means += np.float32(rate) * (latest - self._means)
         cells |= {
-            f"mean_{name}": mean
-            for name, mean in zip(LASTING_CUES, cv2.split(self._means), strict=True)
+            f"mean_{name}": mean for name, mean in zip(LASTING_CUES, self._means, strict=True)
         }
         # Waves and leaves change their course from step to step, and a mover does not.
         cells["swerve"] = cv2.magnitude(
@@ -165,14 +166,14 @@ class CueMaker:
 
 def _difference(image: np.ndarray, other: np.ndarray) -> np.ndarray:
     """Of the colour that differs most, at one exposure."""
-    blue, green, red = cv2.split(cv2.absdiff(image, at_level_of(image, other)))
-    return cv2.max(cv2.max(blue, green), red)
+    rows = (each.reshape(3, -1) for each in (image, at_level_of(image, other)))
+    return cv2.absdiff(*rows).max(axis=0).reshape(image.shape[1:])
 
 
 def _off_row(vectors: np.ndarray) -> np.ndarray:
     """A rolling shutter that vibrates shifts each row as a whole."""
-    some = np.sort(vectors[:, ::4], axis=1)
-    return length(vectors - some[:, some.shape[1] // 2, None])
+    some = np.sort(vectors[..., ::4])
+    return cv2.magnitude(*(vectors - some[..., some.shape[2] // 2, None]))
 
 
 def _steps_on_plane(cells: Cues, step: KeyStep) -> float:
@@ -199,9 +200,7 @@ def _photometric_cues(now: WorkingImage, step: KeyStep, epipolar: Epipolar) -> C
         name: halved(cv2.absdiff(now.detail, picture))
         for name, picture in (pictures | {"rest": before}).items()
     }
-    gain = np.float32(
-        2 / (1 + min(errors["flow"][::3, ::3].mean(), errors["plane"][::3, ::3].mean()))
-    )
+    gain = np.float32(2 / (1 + min(cv2.mean(errors[name])[0] for name in ("flow", "plane"))))
     mean, spread = (value.item() for value in cv2.meanStdDev(now.half_grey))
     grey = (now.half_grey - np.float32(mean)) * np.float32(3 / (spread + 8))
     return {f"{name}_error": error * gain for name, error in errors.items()} | {"grey": grey}
@@ -209,19 +208,20 @@ def _photometric_cues(now: WorkingImage, step: KeyStep, epipolar: Epipolar) -> C
 
 def _geometric_cues(now: WorkingImage, step: KeyStep, epipolar: Epipolar) -> Cues:
     flow, cells = step.flow.vectors, grid(now.size, CELL)
-    off_plane, off_line = (flow - step.plane_flow) * PER_PIXEL, epipolar.unexplained * PER_PIXEL
+    off_plane = planes_of(flow - step.plane_flow) * PER_PIXEL
+    off_line = planes_of(epipolar.unexplained) * PER_PIXEL
     # Near the epipole, noise would pass for any depth.
     inverse_depth = epipolar.parallax * epipolar.reach / (epipolar.reach**2 + np.float32(0.003))
     scale = max(quantile(inverse_depth[::3, ::3], 0.7), 0.0)
-    distance = length(off_line)
-    blue, green, red = cv2.split(halved(now.half).astype(np.float32))
+    distance, misfit = cv2.magnitude(*off_line), cv2.magnitude(*off_plane)
+    blue, green, red = (halved(plane).astype(np.float32) for plane in now.half_planes)
     was_in_view = cv2.inRange(cells + flow, (0, 0), (now.size[0] - 1, now.size[1] - 1))  # type: ignore[call-overload]
     return {
-        "off_plane_x": off_plane[..., 0],
-        "off_plane_y": off_plane[..., 1],
-        "off_plane": length(off_plane),
-        "off_line_x": off_line[..., 0],
-        "off_line_y": off_line[..., 1],
+        "off_plane_x": off_plane[0],
+        "off_plane_y": off_plane[1],
+        "off_plane": misfit,
+        "off_line_x": off_line[0],
+        "off_line_y": off_line[1],
         "off_line": distance,
         "off_plane_in_row": _off_row(off_plane),
         "off_line_in_row": _off_row(off_line),
@@ -236,7 +236,7 @@ def _geometric_cues(now: WorkingImage, step: KeyStep, epipolar: Epipolar) -> Cue
         "red": (red - green) / 8,
         "row": cells[..., 1] * np.float32(6 / now.size[1]) - 3,
         "scene_parallax": np.full_like(distance, scale),
-        "scene_misfit": np.full_like(distance, 4 * median(length(off_plane[::3, ::3]))),
+        "scene_misfit": np.full_like(distance, 4 * median(misfit[::3, ::3])),
     }
 
 
@@ -249,6 +249,12 @@ def packed(fine: Cues, cells: Cues) -> np.ndarray:
     for name, plane in zip(CELL_CUES, planes[4 * len(FINE_CUES) :], strict=True):
         _compress(cells[name].ravel(), plane.ravel())
     return planes
+
+
+def mirrored(planes: np.ndarray) -> np.ndarray:
+    """The packed cues of the mirror image."""
+    flipped = cv2.flip(planes.take(MIRROR_ORDER, 0).reshape(-1, planes.shape[2]), 1)
+    return flipped.reshape(planes.shape) * MIRROR_SIGNS
 
 
 @njit(cache=True, nogil=True)

@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from movdet_ros.motion.ego_motion import KeyStep
-from movdet_ros.motion.flow import sampled
+from movdet_ros.motion.warping import remapped
 from movdet_ros.motion.working_image import WorkingImage, grid, halved
 from movdet_ros.numerics.quantiles import median
 
@@ -36,15 +36,15 @@ def depth_cues(now: WorkingImage, step: KeyStep) -> tuple[Cues, Cues]:
     places = cv2.scaleAdd(rigid.flow, 0.5, grid(size, 1))
     along = cv2.scaleAdd(cv2.resize(step.flow.vectors, size), 0.5, grid(size, 1))
     # Edges of depth are a pixel or two off, so only what no neighbour explains counts.
-    nearest = sampled(cv2.dilate(before, NEIGHBOURS), places, cv2.INTER_NEAREST)
-    farthest = sampled(cv2.erode(before, NEIGHBOURS), places, cv2.INTER_NEAREST)
+    nearest = remapped(cv2.dilate(before, NEIGHBOURS), places, cv2.INTER_NEAREST)
+    farthest = remapped(cv2.erode(before, NEIGHBOURS), places, cv2.INTER_NEAREST)
     was_in_view = cv2.inRange(places, (0, 0), size) > 0  # type: ignore[call-overload]
     compared = (expected > 0) & (farthest > 0) & was_in_view
     spread = (nearest - farthest)[::3, ::3][compared[::3, ::3]]
     fine, cells = _compared(
         expected,
         cv2.blur(expected, AROUND) / (cv2.blur(known, AROUND) + np.float32(1e-3)),
-        (nearest, farthest, sampled(before, along, cv2.INTER_NEAREST)),
+        (nearest, farthest, remapped(before, along, cv2.INTER_NEAREST)),
         compared,
         (step.flow.vectors, rigid.flow),
         np.float32(1e-4 + 0.3 * median(spread)),

@@ -27,8 +27,8 @@ from movdet_ros.detection.velocity import ShiftMeter
 from movdet_ros.detection.view import Answer, View
 from movdet_ros.detection.zoom import ZoomChoice
 from movdet_ros.motion.ego_motion import EgoMotion
-from movdet_ros.motion.flow import warp
 from movdet_ros.motion.plane import carried
+from movdet_ros.motion.warping import warp
 
 # The least scores of a detection, and of a candidate, which only the tracker gets.
 DETECTION_SCORE, CANDIDATE_SCORE = 0.3, 0.03
@@ -119,10 +119,10 @@ class MotionDetector(Detector):
 
     def _carry(self, motion: EgoMotion) -> None:
         elapsed, self._seconds = motion.now.seconds - self._seconds, motion.now.seconds
-        self._movers = [
-            d.at(carried(d.box, motion.camera).shifted(*np.multiply(d.velocity or (0, 0), elapsed)))
-            for d in self._movers
-        ]
+        for index, mover in enumerate(self._movers):
+            vx, vy = mover.velocity or (0, 0)
+            box = carried(mover.box, motion.camera).shifted(vx * elapsed, vy * elapsed)
+            self._movers[index] = mover.at(box)
 
     def _steadied(self, answer: Answer, motion: EgoMotion) -> Answer:
         assert motion.step
@@ -142,11 +142,12 @@ def _movers(motion: EgoMotion, answer: Answer, least_score: float) -> list[Detec
     to_velocity = -scale / (now.seconds - step.earlier.seconds)
     meter, found = ShiftMeter(now, step, answer.mask), []
     own_flow = step.flow.vectors - step.plane_flow
-    for box, score, flow in propose(answer.mask, answer.reach, answer.quality, own_flow):
-        if score > least_score:
-            shift = meter.shift(box, flow) if score > VELOCITY_SCORE else None
-            velocity = None if shift is None else tuple((shift * to_velocity).tolist())
-            found.append(Detection(box.rescaled(*scale), score, velocity=velocity))
+    for box, score, flow in propose(
+        answer.mask, answer.reach, answer.quality, own_flow, least_score
+    ):
+        shift = meter.shift(box, flow) if score > VELOCITY_SCORE else None
+        velocity = None if shift is None else tuple((shift * to_velocity).tolist())
+        found.append(Detection(box.rescaled(*scale.tolist()), score, velocity=velocity))
     return found
 
 

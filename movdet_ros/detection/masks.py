@@ -12,7 +12,8 @@ from scipy.special import expit, logit
 from movdet_ros.core.boxes import Box
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.observation import Observation
-from movdet_ros.motion.flow import FlowEstimator, warp
+from movdet_ros.motion.flow import FlowEstimator
+from movdet_ros.motion.warping import warp
 from movdet_ros.motion.working_image import WorkingImage
 
 LEAST_PROBABILITY = 0.42

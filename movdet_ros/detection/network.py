@@ -59,9 +59,13 @@ class Likeness(nn.Module):
         similarity = keys.transpose(1, 2) @ keys
         ones = torch.ones_like(features[0, 0], dtype=torch.float32)
         rows, cols = ones[:, 0].cumsum(0), ones[0].cumsum(0)
-        down, across = ((places[:, None] - places) ** 2 for places in (rows, cols))
-        is_far = down[:, None, :, None] > (NEAR_CELLS**2 - across)[None, :, None, :]
-        afar = (similarity * is_far.reshape(similarity.shape[1:])).amax(2)
+        y, x = (rows[:, None] * ones).flatten(), (cols * ones).flatten()
+        # The squared distances of all pairs, as one product. In float16 they would be inexact.
+        own = torch.stack([x * x + y * y - NEAR_CELLS**2, ones.flatten(), -2 * x, -2 * y], 1)
+        other = torch.stack([ones.flatten(), x * x + y * y, x, y])
+        with torch.autocast(maps.device.type, enabled=False):
+            is_far = (own @ other).clamp(0, 1).to(similarity.dtype)
+        afar = (similarity * is_far).amax(2)
         weights = (10 * self.sharpness * similarity).softmax(2)
         shared = self.values(maps).flatten(2) @ weights.transpose(1, 2)
         rarity = 4 * torch.stack([0.6 - afar, 0.2 - similarity.mean(2)], 1)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from movdet_ros.core.observation import Observation
-from movdet_ros.detection.cues import MIRROR_ORDER, MIRROR_SIGNS, CueMaker, Cues, packed
+from movdet_ros.detection.cues import CueMaker, Cues, mirrored, packed
 from movdet_ros.detection.runtime import Runtime
 from movdet_ros.detection.settings import DetectorSettings
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
@@ -32,10 +32,12 @@ class Answer(NamedTuple):
 
     @classmethod
     def of(cls, output: np.ndarray, sensitivity: float) -> Answer:
-        shift = REAL_VIDEO_BIAS + SENSITIVITY_POWER * float(logit(np.clip(sensitivity, 0.01, 0.75)))
-        mask = expit(output[0] + shift)
+        shift = REAL_VIDEO_BIAS + SENSITIVITY_POWER * float(
+            logit(min(max(sensitivity, 0.01), 0.75))
+        )
+        mask, quality = (1 / (1 + cv2.exp(-logits)) for logits in (output[0] + shift, output[5]))
         reach = np.exp(np.minimum(output[1:5], 6)) - 0.5
-        return cls(mask, reach, expit(output[5]), output[6:].copy())
+        return cls(mask, reach, quality, output[6:].copy())
 
 
 class View:
@@ -67,7 +69,7 @@ class View:
         )
         self.cues = self._maker.cues(motion, settings.background_memory)
         planes = packed(*self.cues)
-        output = go_on(planes[MIRROR_ORDER, :, ::-1] * MIRROR_SIGNS if is_mirrored else planes)
+        output = go_on(mirrored(planes) if is_mirrored else planes)
         return lambda: Answer.of(
             output()[MIRRORED_OUTPUTS, :, ::-1] if is_mirrored else output(), settings.sensitivity
         )

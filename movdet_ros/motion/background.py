@@ -15,7 +15,8 @@ from movdet_ros.motion.flow import local_shifts
 from movdet_ros.motion.lens import PINHOLE, Lens
 from movdet_ros.motion.matches import best_matches
 from movdet_ros.motion.plane import fit_plane, is_still, largest_shift
-from movdet_ros.motion.working_image import grid, resizing
+from movdet_ros.motion.warping import are_inside, places_under, sampled
+from movdet_ros.motion.working_image import grid, planes_of, resizing
 from movdet_ros.numerics.matrices import inverted
 
 # Single precision, so that the compiled loops never convert.
@@ -56,74 +57,72 @@ class Background:
         self._size, self._lens = (image.shape[1], image.shape[0]), lens
         self._to_anchor, self._unaligned = np.eye(3), 0
         self._model = np.zeros((PLANES, *image.shape[:2]), np.float32)
-        self._restart(image, np.ones(image.shape[:2], bool))
+        self._restart(planes_of(image), True)
 
     def compare(
         self, image: np.ndarray, homography: np.ndarray, elapsed: float, memory: float
     ) -> Difference:
         """Also learns the image. `homography` takes it to the last one, at twice their size."""
+        image = planes_of(image)
         if not is_still(homography):
             halving = resizing((2, 2), (1, 1))
             self._to_anchor = self._to_anchor @ halving @ homography @ inverted(halving)
         if largest_shift(self._to_anchor, self._size) > MOVE_AFTER_PIXELS:
             self._move_anchor(image)
-        picture = cv2.convertScaleAbs(cv2.merge(list(self._model[COLOUR:RIVAL])))
+        picture = cv2.convertScaleAbs(self._model[COLOUR:RIVAL].reshape(3, -1)).reshape(image.shape)
         self._unaligned += 1
         if self._unaligned >= STILL_STEPS or not is_still(homography):
             self._remove_drift(image, picture)
         seen = self._anchored(image, picture)
-        planes = np.array(cv2.split(seen), np.float32)
+        planes = seen.astype(np.float32)
         _relight(self._model, planes)
-        maps = np.empty((6, *seen.shape[:2]), np.float32)
+        maps = np.empty((6, *seen.shape[1:]), np.float32)
         np.minimum(self._model[AGE], memory, out=self._model[AGE])
         maps[4], maps[5] = self._model[NOISE], self._model[AGE]
         flat = self._model.reshape(PLANES, -1), planes.reshape(3, -1)
-        _differences(*flat, maps.reshape(6, -1))
+        changed = _differences(*flat, maps.reshape(6, -1))
         maps[3] = _outlines(planes[1]) - _outlines(self._model[COLOUR + 1])
         # When the light or the view has changed as a whole, nothing that was learnt holds.
-        if memory < elapsed or np.mean(maps[0] > 12 + 3 * maps[4]) > SCENE_CHANGE:
-            self._restart(seen, np.ones(seen.shape[:2], bool))
+        if memory < elapsed or changed > SCENE_CHANGE:
+            self._restart(seen, True)
         else:
             _learn(*flat, np.float32(elapsed))
-        return Difference(*(self._in_view(maps, cv2.BORDER_CONSTANT)))
+        if not is_still(self._to_anchor):
+            places = self._places(self._to_anchor)
+            maps = sampled(maps, places)
+            maps *= are_inside(places).astype(np.float32)
+        return Difference(*maps)
 
-    def _restart(self, image: np.ndarray, where: np.ndarray) -> None:
-        colours = cv2.split(image)
-        values: tuple[Any, ...] = *colours, *colours, 0.02, 0, FIRST_NOISE
+    def _restart(self, image: np.ndarray, where: np.ndarray | bool) -> None:
+        values: tuple[Any, ...] = *image, *image, 0.02, 0, FIRST_NOISE
         for plane, value in zip(self._model, values, strict=True):
             np.copyto(plane, value, where=where)
 
-    def _in_view(self, planes: np.ndarray, border: int) -> np.ndarray:
-        if is_still(self._to_anchor):
-            return planes
-        places = self._lens.moved(grid(self._size, 1), self._to_anchor)
-        whole, parts = cv2.convertMaps(places, None, cv2.CV_16SC2)  # type: ignore[call-overload]
-        return np.array(
-            [
-                cv2.remap(plane, whole, parts, cv2.INTER_LINEAR, borderMode=border)
-                for plane in planes
-            ]
-        )
+    def _places(self, homography: np.ndarray) -> np.ndarray:
+        if self._lens.distorts:
+            return planes_of(self._lens.moved(grid(self._size, 1), homography))
+        return places_under(homography, self._size[::-1])
 
     def _move_anchor(self, image: np.ndarray) -> None:
-        known = self._in_view(np.ones((1, *image.shape[:2]), np.uint8), cv2.BORDER_CONSTANT)[0]
-        self._model = self._in_view(self._model, cv2.BORDER_REPLICATE)
-        self._to_anchor = np.eye(3)
-        self._restart(image, cv2.erode(known, EDGES) == 0)
+        places = self._places(self._to_anchor)
+        self._model, self._to_anchor = sampled(self._model, places), np.eye(3)
+        self._restart(image, cv2.erode(are_inside(places).view(np.uint8), EDGES) == 0)
 
     def _anchored(self, image: np.ndarray, picture: np.ndarray) -> np.ndarray:
         """The image in the anchor's pixels, with the background where it does not reach."""
         if is_still(self._to_anchor):
             return image
-        places = self._lens.moved(grid(self._size, 1), inverted(self._to_anchor))
-        return cv2.remap(  # type: ignore[call-overload,no-any-return]
-            image, places, None, cv2.INTER_LINEAR, picture.copy(), cv2.BORDER_TRANSPARENT
-        )
+        places = self._places(inverted(self._to_anchor))
+        seen = sampled(image, places)
+        np.copyto(seen, picture, where=~are_inside(places))
+        return seen
 
     def _remove_drift(self, image: np.ndarray, picture: np.ndarray) -> None:
         """Small errors of the steps add up, so the image is aligned with the model itself."""
-        self._unaligned, seen = 0, self._anchored(image, picture)
-        greys = (cv2.cvtColor(each, cv2.COLOR_BGR2GRAY) for each in (seen, picture))
+        now, model = (
+            cv2.cvtColor(cv2.merge(list(each)), cv2.COLOR_BGR2GRAY) for each in (image, picture)
+        )
+        self._unaligned, greys = 0, (self._anchored(now, model), model)
         details = (cv2.addWeighted(g, 1, cv2.blur(g, (7, 7)), -1, 128) for g in greys)
         matches = best_matches(local_shifts(*details)).undistorted(self._lens)
         correction = fit_plane(matches, self._size)
@@ -167,7 +166,9 @@ def _relight(model: np.ndarray, image: np.ndarray) -> None:
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _differences(model: np.ndarray, image: np.ndarray, maps: np.ndarray) -> None:
+def _differences(model: np.ndarray, image: np.ndarray, maps: np.ndarray) -> float:
+    """Returns the share of the pixels that have changed."""
+    changed = 0
     for i in range(image.shape[1]):
         b, g, r = image[0, i], image[1, i], image[2, i]
         b0, g0, r0 = model[COLOUR, i], model[COLOUR + 1, i], model[COLOUR + 2, i]
@@ -176,6 +177,8 @@ def _differences(model: np.ndarray, image: np.ndarray, maps: np.ndarray) -> None
         maps[0, i] = max(abs(b - b0), abs(g - g0), abs(r - r0))
         maps[1, i] = (gain - ONE) / max(gain, ONE)
         maps[2, i] = max(abs(b - gain * b0), abs(g - gain * g0), abs(r - gain * r0))
+        changed += maps[0, i] > np.float32(12) + np.float32(3) * model[NOISE, i]
+    return changed / image.shape[1]
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

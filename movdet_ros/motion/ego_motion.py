@@ -18,7 +18,6 @@ from movdet_ros.motion.flow import (
     at_exposure_of,
     local_shifts,
     overall_shift,
-    warp,
 )
 from movdet_ros.motion.key_frames import EarlyKeys, Quiet, Repeats
 from movdet_ros.motion.matches import Matches, best_matches
@@ -27,6 +26,7 @@ from movdet_ros.motion.rigid import Rigid, fit_rigid
 from movdet_ros.motion.settings import MotionSettings
 from movdet_ros.motion.sparse_flow import followed_back
 from movdet_ros.motion.speckle import is_speckled
+from movdet_ros.motion.warping import warp
 from movdet_ros.motion.working_image import CELL, WorkingImage, grid, working_size
 from movdet_ros.numerics.matrices import inverted
 from movdet_ros.numerics.quantiles import median, medians

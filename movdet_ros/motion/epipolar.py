@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numba import njit
 
@@ -66,22 +65,52 @@ def fit_epipolar(
     if lens.distorts:
         cells = lens.undistorted(cells)
         flow = lens.undistorted(seen_before) - cells
-    x, y = cv2.split((cells - centre + flow / 2) / np.float32(focal))
-    pitch, yaw, roll, bend_x, bend_y = (focal * turn).tolist()
-    bend = (bend_x - yaw) * x + (bend_y + pitch) * y
-    rest_x = flow[..., 0] - (bend * x + roll * y - yaw)
-    rest_y = flow[..., 1] - (bend * y - roll * x + pitch)
-    tx, ty, tz = direction.tolist()
-    line_x, line_y = tx - tz * x, ty - tz * y
-    reach = cv2.magnitude(line_x, line_y) + np.float32(1e-4)
-    line_x, line_y = line_x / reach, line_y / reach
-    parallax = rest_x * line_x + rest_y * line_y
-    unexplained = cv2.merge([rest_x - parallax * line_x, rest_y - parallax * line_y])
+    parallax, reach, unexplained = _split(cells, flow, centre, focal, turn, direction)
     if lens.distorts:
         unexplained = seen_before - lens.distorted(cells + flow - unexplained)
     # The lines are the same for the opposite direction, but the scene is in front of the camera.
     sign = 1 if median(parallax[::2, ::2]) >= 0 else -1
     return Epipolar(sign * direction, sign * parallax, reach, unexplained)
+
+
+@njit(inline="always")
+def _without_turn(
+    x: float, y: float, u: float, v: float, turn: tuple[float, ...]
+) -> tuple[float, float]:
+    """What the camera's turn leaves of the flow (u, v) at the ray (x, y)."""
+    pitch, yaw, roll, bend_x, bend_y = turn
+    bend = (bend_x - yaw) * x + (bend_y + pitch) * y
+    return u - (bend * x + roll * y - yaw), v - (bend * y - roll * x + pitch)
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _split(
+    cells: np.ndarray,
+    flow: np.ndarray,
+    centre: np.ndarray,
+    focal: float,
+    turn: np.ndarray,
+    direction: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The maps of `Epipolar`."""
+    parallax, reach = np.empty(flow.shape[:2], np.float32), np.empty(flow.shape[:2], np.float32)
+    unexplained, (cx, cy), (tx, ty, tz) = np.empty_like(flow), centre, direction
+    a, b, c, d, e = focal * turn
+    for row in range(len(flow)):
+        for col in range(flow.shape[1]):
+            u, v = flow[row, col, 0], flow[row, col, 1]
+            x, y = (
+                (cells[row, col, 0] - cx + u / 2) / focal,
+                (cells[row, col, 1] - cy + v / 2) / focal,
+            )
+            rest_x, rest_y = _without_turn(x, y, u, v, (a, b, c, d, e))
+            line_x, line_y = tx - tz * x, ty - tz * y
+            length = np.sqrt(line_x * line_x + line_y * line_y) + 1e-4
+            along = (rest_x * line_x + rest_y * line_y) / length
+            parallax[row, col], reach[row, col] = along, length
+            unexplained[row, col, 0] = rest_x - along * line_x / length
+            unexplained[row, col, 1] = rest_y - along * line_y / length
+    return parallax, reach, unexplained
 
 
 @njit(cache=True, nogil=True)
@@ -127,13 +156,11 @@ def _linearised(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """How fast the turn and the direction remove each distance from its line, and its vote."""
     rows, errors, votes = np.empty((8, len(places))), np.empty(len(places)), np.empty(len(places))
-    pitch, yaw, roll, bend_x, bend_y = turn
+    angles, (tx, ty, tz) = (turn[0], turn[1], turn[2], turn[3], turn[4]), direction
     for i in range(len(places)):
         x, y = places[i, 0], places[i, 1]
-        bend = (bend_x - yaw) * x + (bend_y + pitch) * y
-        rest_x = steps[i, 0] - (bend * x + roll * y - yaw)
-        rest_y = steps[i, 1] - (bend * y - roll * x + pitch)
-        line_x, line_y = direction[0] - direction[2] * x, direction[1] - direction[2] * y
+        rest_x, rest_y = _without_turn(x, y, steps[i, 0], steps[i, 1], angles)
+        line_x, line_y = tx - tz * x, ty - tz * y
         scale = 1 / np.sqrt(line_x * line_x + line_y * line_y + 1e-4)
         nx, ny = -line_y * scale, line_x * scale
         outward, inverse_depth = nx * x + ny * y, (rest_x * ny - rest_y * nx) * scale

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numba import njit
 
-from movdet_ros.motion.working_image import CELL, WorkingImage, grid, halved
+from movdet_ros.motion.warping import warp
+from movdet_ros.motion.working_image import CELL, WorkingImage, halved
 
 # In squared grey levels a pixel. It holds a correction back where there is little texture.
 DAMPING = 6.0
@@ -24,22 +26,16 @@ class Flow(NamedTuple):
     trust: np.ndarray
 
 
-def sampled(image: np.ndarray, places: np.ndarray, how: int = cv2.INTER_LINEAR) -> np.ndarray:
-    return cv2.remap(image, places, None, how, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
-
-
-def warp(image: np.ndarray, flow: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """An earlier map of any resolution, brought to the present along a flow of any resolution."""
-    shape, step = image.shape[1::-1], size[0] / image.shape[1]
-    return sampled(image, cv2.scaleAdd(cv2.resize(flow, shape), 1 / step, grid(shape, 1)))  # type: ignore[arg-type]
-
-
 def overall_shift(now: WorkingImage, earlier: WorkingImage) -> np.ndarray:
     """By phase correlation, which reaches much further than the flow's own search."""
-    taper = cv2.createHanningWindow(now.cell_grey.shape[::-1], cv2.CV_32F)
     first, second = (v.cell_grey - np.float32(cv2.mean(v.cell_grey)[0]) for v in (now, earlier))
-    shift, strength = cv2.phaseCorrelate(first, second, taper)
+    shift, strength = cv2.phaseCorrelate(first, second, _taper(first.shape))
     return np.array(shift, np.float32) * np.float32(CELL * (strength > 0.05))
+
+
+@lru_cache(maxsize=4)
+def _taper(shape: tuple[int, int]) -> np.ndarray:
+    return cv2.createHanningWindow(shape[::-1], cv2.CV_32F)
 
 
 def at_exposure_of(model: np.ndarray, grey: np.ndarray) -> np.ndarray:
@@ -49,8 +45,10 @@ def at_exposure_of(model: np.ndarray, grey: np.ndarray) -> np.ndarray:
 
 
 def at_level_of(model: np.ndarray, image: np.ndarray) -> np.ndarray:
-    """For colour, where a gain is all that an exposure changes."""
-    return cv2.convertScaleAbs(image, alpha=(sum(cv2.mean(model)) + 1) / (sum(cv2.mean(image)) + 1))
+    """For colour, where a gain is all that an exposure changes. Channels come first or last."""
+    wanted, own = (each.reshape(len(each), -1) for each in (model, image))
+    gain = (3 * cv2.mean(wanted)[0] + 1) / (3 * cv2.mean(own)[0] + 1)
+    return cv2.convertScaleAbs(own, alpha=gain).reshape(image.shape)
 
 
 class FlowEstimator:
@@ -68,9 +66,9 @@ class FlowEstimator:
         """`guess` is a flow that the search tries besides its own."""
         first, second = now.half_grey, earlier.half_grey
         start = cv2.resize(guess / np.float32(2), first.shape[::-1])
-        found = self._search.calc(first, at_exposure_of(first, second), start) * np.float32(2)
-        correction = local_shifts(now.detail, warp(earlier.detail, found, now.size))
-        return correction._replace(vectors=halved(found) + correction.vectors)
+        found = self._search.calc(first, at_exposure_of(first, second), start)
+        correction = local_shifts(now.detail, warp(earlier.detail, found, first.shape[1::-1]))  # type: ignore[arg-type]
+        return correction._replace(vectors=cv2.scaleAdd(halved(found), 2, correction.vectors))
 
 
 def local_shifts(image: np.ndarray, other: np.ndarray) -> Flow:

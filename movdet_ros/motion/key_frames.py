@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
+
 import cv2
 import numpy as np
 
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.observation import Observation
-from movdet_ros.motion.flow import at_level_of, warp
-from movdet_ros.motion.working_image import WorkingImage, cell_colours
+from movdet_ros.motion.flow import at_level_of
+from movdet_ros.motion.warping import warp
+from movdet_ros.motion.working_image import WorkingImage, cell_colours, planes_of
 
 # Of one cell's surprise, and the side in cells that it is averaged over.
 MOST_LEVELS, PATCH = 32, 5
@@ -49,13 +52,18 @@ def surprise(now: WorkingImage, key: WorkingImage, flows: list[np.ndarray]) -> f
     seen, before = (cell_colours(each.observation.frame) for each in (now, key))
     before, gap = at_level_of(seen, before), np.full_like(seen, 255)
     for flow in flows:
-        expected = warp(before, flow, now.size) if flow.any() else before
+        expected = (
+            cv2.merge(list(warp(planes_of(before), flow, now.size))) if flow.any() else before
+        )
         brighter = cv2.subtract(seen, cv2.dilate(expected, NEIGHBOURS))
         darker = cv2.subtract(cv2.erode(expected, NEIGHBOURS), seen)
         gap = cv2.min(gap, cv2.max(brighter, darker))
     # What a pan has brought into view is new too, and no mover.
-    across, down = np.ceil(abs(flows[0][::8, ::8]).mean(axis=(0, 1)) * len(seen) / now.size[1])
-    inner = gap[int(down) : len(gap) - int(down), int(across) : gap.shape[1] - int(across)]
+    across, down = (
+        math.ceil(shift * len(seen) / now.size[1])
+        for shift in cv2.mean(np.absolute(flows[0][::8, ::8]))[:2]
+    )
+    inner = gap[down : len(gap) - down, across : gap.shape[1] - across]
     if not inner.size:
         return 0.0
     # A drop or a glint is a single bright cell, and counts little.

@@ -69,10 +69,13 @@ def damped_step(
     """Weighted least squares for `rows.T @ step = errors`, with a ridge for each unknown."""
     count = len(rows)
     normal, right = np.diag(damping), np.zeros(count)
+    weighted = np.empty(len(errors))
     for i in range(count):
-        weighted = rows[i] * weights
+        total = 0.0
         for k in range(len(errors)):
-            right[i] += weighted[k] * errors[k]
+            weighted[k] = rows[i, k] * weights[k]
+            total += weighted[k] * errors[k]
+        right[i] = total
         for j in range(i + 1):
             total = 0.0
             for k in range(len(errors)):

@@ -8,7 +8,6 @@ from numba import njit
 
 from movdet_ros.core.boxes import Box
 from movdet_ros.motion.matches import Matches, agreement, damped_step
-from movdet_ros.numerics.matrices import inverted, solved
 
 FEWEST_MATCHES = 8
 # How far a match may lie off the plane: pixels, plus a share of the flow's length.
@@ -37,19 +36,22 @@ def largest_shift(homography: np.ndarray, size: tuple[int, int]) -> float:
 
 def carried(box: Box, homography: np.ndarray) -> Box:
     """Where a box that stands still in the world appears after the camera has moved."""
-    if is_still(homography):
-        return box
-    (cx, cy), (top_row, middle_row, last_row) = box.centre, homography.tolist()
-    sides = []
-    for x, y in ((box.x, cy), (box.x + box.w, cy), (cx, box.y), (cx, box.y + box.h)):
-        w = last_row[0] * x + last_row[1] * y + last_row[2]
-        if not 1 / MOST_PERSPECTIVE < w / last_row[2] < MOST_PERSPECTIVE:
-            return box
-        u = top_row[0] * x + top_row[1] * y + top_row[2]
-        sides.append(complex(u, middle_row[0] * x + middle_row[1] * y + middle_row[2]) / w)
-    left, right, top, bottom = sides
-    centre = (left + right + top + bottom) / 4
-    return Box.around(centre.real, centre.imag, abs(right - left), abs(bottom - top))
+    return box if is_still(homography) else Box(*carried_box(tuple(map(float, box)), homography))
+
+
+@njit(cache=True, error_model="numpy")
+def carried_box(box: tuple[float, ...], h: np.ndarray) -> tuple[float, float, float, float]:
+    """`carried`, for compiled code."""
+    left, top, width, height = box
+    cx, cy, sides = left + width / 2, top + height / 2, np.empty(4, np.complex128)
+    for side, (x, y) in enumerate(((left, cy), (left + width, cy), (cx, top), (cx, top + height))):
+        w = h[2, 0] * x + h[2, 1] * y + h[2, 2]
+        if not 1 / MOST_PERSPECTIVE < w / h[2, 2] < MOST_PERSPECTIVE:
+            return left, top, width, height
+        u, v = h[0, 0] * x + h[0, 1] * y + h[0, 2], h[1, 0] * x + h[1, 1] * y + h[1, 2]
+        sides[side] = complex(u / w, v / w)
+    centre, width, height = sides.mean(), abs(sides[1] - sides[0]), abs(sides[3] - sides[2])
+    return centre.real - width / 2, centre.imag - height / 2, width, height
 
 
 def fit_plane(matches: Matches, size: tuple[int, int]) -> np.ndarray | None:
@@ -59,16 +61,35 @@ def fit_plane(matches: Matches, size: tuple[int, int]) -> np.ndarray | None:
     """
     if len(matches.weights) < FEWEST_MATCHES:
         return None
+    fitted = _fit_in_pixels(*matches, size, _DRAWS)
+    return fitted if fitted[2, 2] else None
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _fit_in_pixels(
+    now: np.ndarray,
+    earlier: np.ndarray,
+    weights: np.ndarray,
+    size: tuple[int, int],
+    draws: np.ndarray,
+) -> np.ndarray:
+    """All zeros if no camera can have made the best fit."""
     centre, unit = np.array(size) / 2, max(size) / 2
-    now, earlier = (matches.now - centre) / unit, (matches.earlier - centre) / unit
-    fitted = _fit(now, earlier, matches.weights, 1 / unit, _DRAWS)
-    if is_still(fitted):
-        return fitted
+    h = _fit((now - centre) / unit, (earlier - centre) / unit, weights, 1 / unit, draws)
+    if (h == np.eye(3)).all():
+        return h
     # No camera folds the frame, or changes a part of it to a third or three times its area.
-    corners = np.array([(-1, -1), (1, -1), (-1, 1), (1, 1)]) * centre / unit
-    areas = np.linalg.det(fitted) / np.maximum(corners @ fitted[2, :2] + 1, 1e-6) ** 3
-    to_pixels = np.array([[unit, 0, centre[0]], [0, unit, centre[1]], [0, 0, 1]])
-    return to_pixels @ fitted @ inverted(to_pixels) if np.all(abs(areas - 1.67) < 1.33) else None
+    area = (np.cross(h[0], h[1]) * h[2]).sum()
+    for x in (-centre[0], centre[0]):
+        for y in (-centre[1], centre[1]):
+            if not abs(area / max((x * h[2, 0] + y * h[2, 1]) / unit + 1, 1e-6) ** 3 - 1.67) < 1.33:
+                return np.zeros((3, 3))
+    for axis in range(2):
+        h[axis] = unit * h[axis] + centre[axis] * h[2]
+    for axis in range(2):
+        h[:, axis] /= unit
+        h[:, 2] -= centre[axis] * h[:, axis]
+    return h
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -79,16 +100,21 @@ def _fit(
     at_rest = _squared_errors(best, now, earlier)
     tolerance = TOLERANCE * pixel + RELATIVE_TOLERANCE * np.sqrt(np.median(at_rest))
     most = _support(at_rest, now, weights, tolerance)
+    affine = np.eye(3)
     for draw in draws:
-        three = (draw * len(now)).astype(np.int64)
-        rows = np.concatenate((now[three], np.ones((3, 1))), axis=1)
-        (ax, ay), (bx, by) = rows[1, :2] - rows[0, :2], rows[2, :2] - rows[0, :2]
-        if abs(ax * by - ay * bx) > 0.05:
-            affine = np.eye(3)
-            affine[:2] = solved(rows, earlier[three]).T
+        i, j, k = int(draw[0] * len(now)), int(draw[1] * len(now)), int(draw[2] * len(now))
+        ax, ay = now[j, 0] - now[i, 0], now[j, 1] - now[i, 1]
+        bx, by = now[k, 0] - now[i, 0], now[k, 1] - now[i, 1]
+        area = ax * by - ay * bx
+        if abs(area) > 0.05:
+            for axis in range(2):
+                a, b = earlier[j, axis] - earlier[i, axis], earlier[k, axis] - earlier[i, axis]
+                along_x, along_y = (a * by - b * ay) / area, (b * ax - a * bx) / area
+                offset = earlier[i, axis] - along_x * now[i, 0] - along_y * now[i, 1]
+                affine[axis] = along_x, along_y, offset
             support = _support(_squared_errors(affine, now, earlier), now, weights, tolerance)
             if support > most:
-                best, most = affine, support
+                best, most = affine.copy(), support
     for _ in range(6):
         errors = _squared_errors(best, now, earlier)
         # Under parallax no plane fits well, and a wide tolerance gives a steady mean of them.

@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 from numba import njit
 
-from movdet_ros.motion.flow import Flow, sampled
+from movdet_ros.motion.flow import Flow
 from movdet_ros.motion.matches import agreement, damped_step
+from movdet_ros.motion.warping import remapped
 from movdet_ros.motion.working_image import WorkingImage, grid
 from movdet_ros.numerics.matrices import inverted, solved
 from movdet_ros.numerics.quantiles import median
@@ -56,7 +57,7 @@ def fit_rigid(
     starts = [last] if before is None or after is None else [inverted(before) @ after, last]
     seen = earlier.inverse_depth
     if lens.distorts:
-        seen = sampled(seen, lens.distorted(pixels) / 2 - 0.25, cv2.INTER_NEAREST)
+        seen = remapped(seen, lens.distorted(pixels) / 2 - 0.25, cv2.INTER_NEAREST)
     surface = _surface(seen)
     tolerance = DEPTH_TOLERANCE * median(inverse)
     fits = [_fit(points.astype(float), surface, now.camera, start, tolerance) for start in starts]

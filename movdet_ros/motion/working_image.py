@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 import cv2
 import numpy as np
 
-from movdet_ros.core.frame import Frame
+from movdet_ros.core.frame import Frame, size_with_area
 from movdet_ros.core.observation import Observation
 from movdet_ros.motion.lens import Lens, lens_of
 from movdet_ros.motion.speckle import despeckled
@@ -22,19 +22,34 @@ SHORT_SIDE, PIXELS, MOST_PIXELS = 240, 320 * 240, 3 * 320 * 240
 
 def working_size(frame: Frame, zoom: float = 1.0) -> tuple[int, int]:
     """A wide view gets more pixels than a narrow one, so that its targets are no smaller."""
-    area = frame.width * frame.height
-    pixels = min(SHORT_SIDE**2 * max(frame.size) / min(frame.size), max(area, PIXELS), MOST_PIXELS)
-    return frame.size_of(zoom**2 * pixels, multiple=16)
+    return _working_size(frame.size, zoom)
+
+
+@lru_cache(maxsize=16)
+def _working_size(size: tuple[int, int], zoom: float) -> tuple[int, int]:
+    pixels = min(SHORT_SIDE**2 * max(size) / min(size), max(math.prod(size), PIXELS), MOST_PIXELS)
+    return size_with_area(size, zoom**2 * pixels, multiple=16)
 
 
 def halved(image: np.ndarray) -> np.ndarray:
     return cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
+def _half_of(frame: Frame, size: tuple[int, int]) -> np.ndarray:
+    return frame.once(("half", size), lambda: halved(frame.resized(size)))
+
+
 def cell_colours(frame: Frame) -> np.ndarray:
     """Each cell's mean, without zoom."""
-    image = frame.resized(working_size(frame))
-    return frame.once("cells", lambda: halved(halved(image)))
+    half = _half_of(frame, working_size(frame))
+    return frame.once("cells", lambda: halved(half))
+
+
+def planes_of(image: np.ndarray) -> np.ndarray:
+    """With its channels first."""
+    planes = np.empty((image.shape[2], *image.shape[:2]), image.dtype)
+    cv2.split(image, list(planes))
+    return planes
 
 
 @lru_cache(maxsize=16)
@@ -77,7 +92,7 @@ class WorkingImage:
 
     @cached_property
     def half_grey(self) -> np.ndarray:
-        return halved(self.grey)
+        return cv2.cvtColor(self.half, cv2.COLOR_BGR2GRAY)
 
     @cached_property
     def cell_grey(self) -> np.ndarray:
@@ -85,7 +100,13 @@ class WorkingImage:
 
     @cached_property
     def half(self) -> np.ndarray:
-        return halved(self.image)
+        if self.is_speckled:
+            return halved(self.image)
+        return _half_of(self.observation.frame, self.size)
+
+    @cached_property
+    def half_planes(self) -> np.ndarray:
+        return planes_of(self.half)
 
     @cached_property
     def detail(self) -> np.ndarray:

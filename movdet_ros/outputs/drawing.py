@@ -12,7 +12,7 @@ import numpy as np
 
 from movdet_ros.core.analysis import Analysis
 from movdet_ros.core.boxes import MOVING, Box
-from movdet_ros.core.frame import Frame
+from movdet_ros.core.frame import Frame, size_with_area
 from movdet_ros.core.reports import TrackReport
 from movdet_ros.core.state import TrackState
 from movdet_ros.core.zones import INSIDE, Counts, ZoneSettings
@@ -167,7 +167,7 @@ def draw_label(
 
 def draw_maps(frame: Frame, analysis: Analysis) -> np.ndarray:
     """The four maps, two by two, over the dimmed frame and with the detections."""
-    size = frame.size_of(PANEL_PIXELS, multiple=2)
+    size = size_with_area(frame.size, PANEL_PIXELS, multiple=2)
     grey = cv2.cvtColor(cv2.cvtColor(frame.resized(size), cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
     panels = []
     for title, values in analysis.maps().items():

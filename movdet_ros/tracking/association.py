@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from movdet_ros.core.boxes import Box, as_rows, overlaps, shares_inside
-from movdet_ros.tracking.kalman import DEGREES, Estimate, coordinates, deviations
+from movdet_ros.tracking.kalman import DEGREES, VARIANCE, Estimate, coordinates, deviations
 from movdet_ros.tracking.life_cycle import FOLLOWED, Phase
 from movdet_ros.tracking.measurement import Measurement
 from movdet_ros.tracking.timeline import BufferedFrame
@@ -40,7 +40,7 @@ def place_log_odds(
     seen = [part if (part := box.clipped(*size)).area > 1 else box for box in boxes]
     means = np.array([coordinates(box) for box in seen])[:, None]
     noise = np.array([deviations(box, MATCH_ERROR) for box in boxes])[:, None] ** 2
-    variances = np.array([[axis.variance for axis in each] for each in estimates])[:, None] + noise
+    variances = np.array([each.axes for each in estimates])[:, None, :, VARIANCE] + noise
     squares = (np.array([coordinates(box) for box in found]) - means) ** 2 / variances
     centre, sides = squares[..., :2].sum(axis=2), squares[..., 2:].sum(axis=2)
     misfit = (DEGREES + 2) * np.log1p(centre / (2 * DEGREES)) + 2 * np.log1p(sides / DEGREES)

@@ -9,9 +9,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
 from movdet_ros.core.boxes import Box
-from movdet_ros.motion.plane import carried
+from movdet_ros.motion.plane import carried_box
 
 # Each pair holds standard deviations: of the centre in box sizes, and of the sides' logarithms.
 FIRST_SPEED = 2.0, 0.3  # A new track's rates, per second.
@@ -25,6 +26,7 @@ VELOCITY_ERROR = 1.0, 0.2
 GROWTH_SECONDS = 1.5  # Without measurements, a box's growth fades in this time.
 # Errors follow Student's t: a box on a part or on a crowd is rare, but not impossible.
 DEGREES = 4.0
+_STILL = np.eye(3)
 
 
 class ProcessNoise(NamedTuple):
@@ -37,41 +39,8 @@ class ProcessNoise(NamedTuple):
 AGILE, STEADY = ProcessNoise((1.5, 0.5), (0.4, 0.3)), ProcessNoise((0.4, 0.15), (0.1, 0.2))
 
 
-class Axis(NamedTuple):
-    value: float
-    rate: float
-    variance: float
-    covariance: float
-    rate_variance: float
-
-    def predicted(self, seconds: float, acceleration: float, extra_variance: float) -> Axis:
-        power, spread = acceleration**2 * seconds, self.rate_variance * seconds
-        return Axis(
-            self.value + self.rate * seconds,
-            self.rate,
-            self.variance
-            + seconds * (2 * self.covariance + spread + power * seconds / 3)
-            + extra_variance,
-            self.covariance + spread + power * seconds / 2,
-            self.rate_variance + power,
-        )
-
-    def updated(self, measured: float, deviation: float) -> Axis:
-        error = measured - self.value
-        distance = error**2 / (self.variance + deviation**2)
-        total = self.variance + deviation**2 * max((DEGREES + distance) / (DEGREES + 1), 1)
-        gain, rate_gain = self.variance / total, self.covariance / total
-        return Axis(
-            self.value + gain * error,
-            self.rate + rate_gain * error,
-            self.variance * (1 - gain),
-            self.covariance * (1 - gain),
-            self.rate_variance - rate_gain * self.covariance,
-        )
-
-    def swapped(self) -> Axis:
-        """With value and rate exchanged, so that `updated` takes a measured rate."""
-        return Axis(self.rate, self.value, self.rate_variance, self.covariance, self.variance)
+# The columns of an estimate's `axes`.
+VALUE, RATE, VARIANCE, COVARIANCE, RATE_VARIANCE = range(5)
 
 
 def coordinates(box: Box) -> tuple[float, float, float, float]:
@@ -84,92 +53,127 @@ def deviations(box: Box, error: float) -> tuple[float, float, float, float]:
     return error * math.sqrt(box.w * side), error * math.sqrt(box.h * side), 2 * error, 1.5 * error
 
 
-class Estimate(NamedTuple):
-    x: Axis
-    y: Axis
-    log_width: Axis
-    log_height: Axis
+class Estimate:
+    """`axes` has a row each for x, y and the logarithms of width and height. It never changes."""
+
+    __slots__ = "axes", "box"
+
+    def __init__(self, axes: np.ndarray) -> None:
+        self.axes, self.box = axes, Box(*_box_of(axes))
 
     @classmethod
     def at(cls, box: Box, error: float) -> Estimate:
-        units = box.side, box.side, 1, 1
-        return cls(
-            *(
-                Axis(value, 0.0, (error * unit) ** 2, 0.0, (FIRST_SPEED[index // 2] * unit) ** 2)
-                for index, (value, unit) in enumerate(zip(coordinates(box), units, strict=True))
-            )
-        )
-
-    @property
-    def box(self) -> Box:
-        width = math.exp(min(max(self.log_width.value, 0), 11))
-        height = math.exp(min(max(self.log_height.value, 0), 11))
-        return Box(self.x.value - width / 2, self.y.value - height / 2, width, height)
+        axes, units = np.zeros((4, 5)), np.array([box.side, box.side, 1, 1])
+        axes[:, VALUE], axes[:, VARIANCE] = coordinates(box), (error * units) ** 2
+        axes[:, RATE_VARIANCE] = (np.repeat(FIRST_SPEED, 2) * units) ** 2
+        return cls(axes)
 
     @property
     def velocity(self) -> tuple[float, float]:
         """Pixels a second, without the camera's own motion."""
-        return self.x.rate, self.y.rate
+        return self.axes.item(0, RATE), self.axes.item(1, RATE)
 
     def predicted(
         self, seconds: float, camera: np.ndarray | None, noise: ProcessNoise = STEADY
     ) -> Estimate:
         """`camera` is the homography from the last frame, or None if it could not be measured."""
-        box, axes = self.box, []
-        side, fading = box.side, math.exp(-seconds / GROWTH_SECONDS)
-        agility = math.hypot(1, min(math.hypot(*self.velocity) / (BRISK * side), 4))
-        for index, value in enumerate(coordinates(box if camera is None else carried(box, camera))):
-            axis, kind = self[index], index // 2
-            unit = 1 if kind else side
-            slip = (
-                UNKNOWN_CAMERA * seconds * side * (not kind)
-                if camera is None
-                else CAMERA_ERROR * (value - axis.value)
-            )
-            axis = Axis(value, axis.rate * fading if kind else axis.rate, *axis[2:])
-            axes.append(
-                axis.predicted(
-                    seconds,
-                    noise.acceleration[kind] * agility * unit,
-                    slip**2 + (noise.wander[kind] * unit) ** 2 * seconds,
-                )
-            )
-        return Estimate(*axes)
+        is_known = camera is not None
+        return Estimate(
+            _predicted(self.axes, seconds, _STILL if camera is None else camera, is_known, *noise)
+        )
 
-    def updated(self, box: Box, error: float, *, resize: bool = True) -> Estimate:
-        parts = zip(self, coordinates(box), deviations(self.box, error), strict=True)
-        axes = [axis.updated(value, deviation) for axis, value, deviation in parts]
-        return Estimate(*axes) if resize else self._replace(x=axes[0], y=axes[1])
+    def updated(self, box: Box, error: float) -> Estimate:
+        return Estimate(_updated(self.axes, coordinates(box), deviations(self.box, error), VALUE))
 
     def with_velocity(self, velocity: tuple[float, float] | None) -> Estimate:
         if velocity is None:
             return self
         deviation = VELOCITY_ERROR[0] * self.box.side + VELOCITY_ERROR[1] * math.hypot(*velocity)
-        pairs = zip(self, velocity, strict=False)
-        x, y = (axis.swapped().updated(rate, deviation).swapped() for axis, rate in pairs)
-        return self._replace(x=x, y=y)
+        rates = float(velocity[0]), float(velocity[1])
+        return Estimate(_updated(self.axes, rates, (deviation, deviation), RATE))
 
     def completed(self, box: Box, size: tuple[int, int]) -> tuple[Estimate, Box]:
         """Of a box that the frame's edge cuts, only the inner side tells where the target is.
 
         Returns the estimate, grown to hold what is now in view, and the box at that size.
         """
-        axes, whole, expected = list(self), list(box), self.box
+        axes, whole, expected = self.axes.copy(), list(box), self.box
         for axis, limit in enumerate(size):
             start, seen, own = box[axis], box[axis + 2], expected[axis + 2]
             outward = int(start + seen > limit * (1 - EDGE)) - int(start < limit * EDGE)
             if outward:
                 full = whole[axis + 2] = max(seen, own)
                 whole[axis] = start - (full - seen) * (outward < 0)
-                axes[axis] = axes[axis]._replace(
-                    value=axes[axis].value + outward * (full - own) / 2
-                )
-                axes[axis + 2] = axes[axis + 2]._replace(value=math.log(full), rate=0.0)
-        return Estimate(*axes), Box(*whole)
+                axes[axis, VALUE] += outward * (full - own) / 2
+                axes[axis + 2, :2] = math.log(full), 0
+        return Estimate(axes), Box(*whole)
 
     def mahalanobis_squared(self, box: Box, error: float) -> float:
         """The squared Mahalanobis distance of the box's centre."""
-        parts = zip(self[:2], box.centre, deviations(self.box, error), strict=False)
-        return sum(
-            (value - axis.value) ** 2 / (axis.variance + noise**2) for axis, value, noise in parts
+        variances = self.axes[:2, VARIANCE] + np.square(deviations(self.box, error)[:2])
+        return float(((box.centre - self.axes[:2, VALUE]) ** 2 / variances).sum())
+
+
+@njit(cache=True)
+def _box_of(axes: np.ndarray) -> tuple[float, float, float, float]:
+    width = math.exp(min(max(axes[2, VALUE], 0), 11))
+    height = math.exp(min(max(axes[3, VALUE], 0), 11))
+    return axes[0, VALUE] - width / 2, axes[1, VALUE] - height / 2, width, height
+
+
+@njit(cache=True)
+def _predicted(
+    axes: np.ndarray,
+    seconds: float,
+    camera: np.ndarray,
+    is_known: bool,
+    acceleration: tuple[float, float],
+    wander: tuple[float, float],
+) -> np.ndarray:
+    box, ahead = _box_of(axes), np.empty_like(axes)
+    side, (x, y, width, height) = math.sqrt(box[2] * box[3]), carried_box(box, camera)
+    agility = math.hypot(1, min(math.hypot(axes[0, RATE], axes[1, RATE]) / (BRISK * side), 4))
+    for index, value in enumerate(
+        (x + width / 2, y + height / 2, math.log(width), math.log(height))
+    ):
+        last, rate, variance, covariance, rate_variance = axes[index]
+        kind = index // 2
+        unit = 1.0 if kind else side
+        slip = (
+            CAMERA_ERROR * (value - last)
+            if is_known
+            else UNKNOWN_CAMERA * seconds * side * (not kind)
         )
+        rate *= math.exp(-seconds / GROWTH_SECONDS) if kind else 1
+        power, spread = (
+            (acceleration[kind] * agility * unit) ** 2 * seconds,
+            rate_variance * seconds,
+        )
+        variance += seconds * (2 * covariance + spread + power * seconds / 3)
+        variance += slip**2 + (wander[kind] * unit) ** 2 * seconds
+        covariance += spread + power * seconds / 2
+        ahead[index] = value + rate * seconds, rate, variance, covariance, rate_variance + power
+    return ahead
+
+
+@njit(cache=True)
+def _updated(
+    axes: np.ndarray, measured: tuple[float, ...], noise: tuple[float, ...], own: int
+) -> np.ndarray:
+    """The first axes take a measurement of their column `own`, which is `VALUE` or `RATE`."""
+    axes, spreads = axes.copy(), (VARIANCE, RATE_VARIANCE)
+    for index in range(len(measured)):
+        axis = axes[index]
+        error, variance, covariance = (
+            measured[index] - axis[own],
+            axis[spreads[own]],
+            axis[COVARIANCE],
+        )
+        distance = error**2 / (variance + noise[index] ** 2)
+        total = variance + noise[index] ** 2 * max((DEGREES + distance) / (DEGREES + 1), 1)
+        gain, other_gain = variance / total, covariance / total
+        axis[own] += gain * error
+        axis[1 - own] += other_gain * error
+        axis[spreads[own]], axis[COVARIANCE] = variance * (1 - gain), covariance * (1 - gain)
+        axis[spreads[1 - own]] -= other_gain * covariance
+    return axes

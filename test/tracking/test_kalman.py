@@ -38,4 +38,4 @@ def test_a_box_that_the_camera_leaves_far_behind_stays_finite():
     estimate = settled()
     for _ in range(300):
         estimate = estimate.predicted(0.1, turning)
-    assert np.isfinite(estimate).all() and abs(estimate.box.x) < 1e5
+    assert np.isfinite(estimate.axes).all() and abs(estimate.box.x) < 1e5

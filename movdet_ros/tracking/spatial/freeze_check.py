@@ -11,7 +11,7 @@ import numpy as np
 
 from movdet_ros.core.observation import Observation
 from movdet_ros.motion.ego_motion import EgoMotion
-from movdet_ros.motion.flow import warp
+from movdet_ros.motion.warping import warp
 from movdet_ros.motion.working_image import cell_colours
 from movdet_ros.numerics.quantiles import quantile
 from movdet_ros.tracking.spatial.lasting import GRACE_SECONDS

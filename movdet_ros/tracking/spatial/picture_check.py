@@ -11,7 +11,7 @@ import numpy as np
 from movdet_ros.core.boxes import Box
 from movdet_ros.detection.masks import painted
 from movdet_ros.motion.ego_motion import EgoMotion
-from movdet_ros.motion.flow import warp
+from movdet_ros.motion.warping import warp
 from movdet_ros.tracking.spatial.freeze_check import FreezeCheck, UnseenCheck
 from movdet_ros.tracking.spatial.lasting import Lasting
 from movdet_ros.tracking.spatial.ranging import Ranger

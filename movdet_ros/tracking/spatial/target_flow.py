@@ -11,7 +11,7 @@ from numba import njit
 
 from movdet_ros.core.boxes import Box
 from movdet_ros.motion.ego_motion import EgoMotion
-from movdet_ros.motion.flow import sampled
+from movdet_ros.motion.warping import remapped
 from movdet_ros.motion.working_image import CELL, grid
 from movdet_ros.numerics.matrices import inverted
 from movdet_ros.numerics.quantiles import medians
@@ -129,7 +129,7 @@ def measure_shift(
 def _sampled(inverse_depth: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     at = (pixels / 2 - 0.25).astype(np.float32)
     nearest, between = (
-        sampled(inverse_depth, at, how) for how in (cv2.INTER_NEAREST, cv2.INTER_LINEAR)
+        remapped(inverse_depth, at, how) for how in (cv2.INTER_NEAREST, cv2.INTER_LINEAR)
     )
     # On a slope the nearest pixel would feign an approach, and across an edge a blend is nowhere.
     return np.where(abs(between - nearest) < SLOPE * nearest, between, nearest)
