@@ -13,6 +13,7 @@ from movdet_ros.motion.flow import at_level_of
 from movdet_ros.motion.working_image import CELL, WorkingImage
 
 SAMPLES, REACH = 128, 0.35  # The search's reach is a share of the frame's longer side.
+MOST_SIDES = 5  # It reaches no further than so many times the mover's own size.
 ROUGH_SAMPLES = 24  # These pick the best shift along each row, and all then judge it.
 GOLDEN = 0.618034
 UNSEEN = 255.0  # The difference of what was out of view.
@@ -77,14 +78,15 @@ def _compared(
     if flowing <= max(WELL_EXPLAINED * standing, NOISE_LEVELS) and flowing < UNSEEN:
         return standing, flowing, UNSEEN, 0.0, 0.0
     least, best_x, best_y = min(PARTLY_EXPLAINED * standing, flowing), 0, 0
-    reach = int(REACH * max(image.shape[1:]))
-    for dy in range(-reach, reach + 1, 2):
+    side = 2 * max(own.shape)
+    reach, stride = int(min(REACH * max(image.shape[1:]), MOST_SIDES * side)), 2 + side // 32
+    for dy in range(-(reach // stride) * stride, reach + 1, stride):
         dx = _best_along_row(earlier, colours[:ROUGH_SAMPLES], still[:ROUGH_SAMPLES], dy, reach)
         difference = _difference(earlier, colours, still, dx, dy, least)
         if difference < least:
             least, best_x, best_y = difference, dx, dy
     around_x, around_y = best_x, best_y
-    for dy in range(around_y - 1, around_y + 2):
+    for dy in range(around_y - stride // 2, around_y + stride // 2 + 1):
         for dx in range(around_x - 1, around_x + 2):
             difference = _difference(earlier, colours, still, dx, dy, least)
             if difference < least:

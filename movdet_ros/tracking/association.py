@@ -8,6 +8,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from movdet_ros.core.boxes import Box, as_rows, overlaps, shares_inside
+from movdet_ros.networks.crops import EMBEDDING_SIZE
+from movdet_ros.networks.embedding import embed
 from movdet_ros.tracking.kalman import DEGREES, VARIANCE, Estimate, coordinates, deviations
 from movdet_ros.tracking.life_cycle import FOLLOWED, Phase
 from movdet_ros.tracking.measurement import Measurement
@@ -22,6 +24,7 @@ MOST_IDENTITY, LOST_IDENTITY = 5.0, -3.0
 INSIDE = 0.6  # A box that lies this much within another shows a part of it, or is hidden by it.
 COVERED = 0.35  # The share of a track's box that a nearer one must overlap.
 SAME_TARGET = 0.5  # IoU.
+PLAINLY_SAME, EMBEDDING_SECONDS = 0.6, 0.35  # IoU; and how often such a box is still embedded.
 LAST_RESORT = 0.01  # The odds of a pair that is made only if neither side has another.
 
 
@@ -45,6 +48,23 @@ def place_log_odds(
     centre, sides = squares[..., :2].sum(axis=2), squares[..., 2:].sum(axis=2)
     misfit = (DEGREES + 2) * np.log1p(centre / (2 * DEGREES)) + 2 * np.log1p(sides / DEGREES)
     return -NEWCOMER - misfit - 0.5 * np.log(variances / noise).sum(axis=2)
+
+
+def views_of(tracks: Sequence[Track], boxes: Sequence[Box], then: BufferedFrame) -> np.ndarray:
+    """The boxes' embeddings. One that plainly continues a lone track mostly takes that track's."""
+    overlap = overlaps([track.box_at(then.seconds) for track in tracks], boxes)
+    touches, known = overlap > 0, {}
+    for row, col in zip(*np.nonzero(overlap > PLAINLY_SAME), strict=True):
+        track = tracks[row]
+        is_alone = touches[row].sum() == touches[:, col].sum() == 1
+        if is_alone and track.phase is Phase.TRACKING and not track.chosen:
+            if then.seconds - track.embedded_at < EMBEDDING_SECONDS:
+                known[col] = track.appearance.recent
+            else:
+                track.embedded_at = then.seconds
+    made = iter(embed(then.frame, [box for col, box in enumerate(boxes) if col not in known]))
+    views = [known[col] if col in known else next(made) for col in range(len(boxes))]
+    return np.reshape(views, (-1, EMBEDDING_SIZE))
 
 
 def associate(

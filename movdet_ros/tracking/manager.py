@@ -17,7 +17,7 @@ from movdet_ros.core.state import Reason, TrackState
 from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.networks.embedding import embed
 from movdet_ros.tracking import chosen, holding, objects
-from movdet_ros.tracking.association import INSIDE, SAME_TARGET, are_covered, associate
+from movdet_ros.tracking.association import INSIDE, SAME_TARGET, are_covered, associate, views_of
 from movdet_ros.tracking.evidence import evidence_of
 from movdet_ros.tracking.life_cycle import FOLLOWED, Phase, next_phase
 from movdet_ros.tracking.manager_settings import ManagerSettings
@@ -119,7 +119,7 @@ class TrackManager:
         found = objects.weigh_motion(known, found, frames, weight, model, settings.confirm_time)
         boxes, tracks = [each.box for each in found], [t for t in present if t not in known]
         # The best come first. The faint ones are many, and their boxes too rough to be compared.
-        views = embed(then.frame, [each.box for each in found if each.log_odds >= 0])
+        views = views_of(tracks, [each.box for each in found if each.log_odds >= 0], then)
         pairs = associate(tracks, found, views, then)
         gains = [each.gain(interval) for each in found]
         miss = model.miss * weight
