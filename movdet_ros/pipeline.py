@@ -40,7 +40,7 @@ class Pipeline:
             detector, own = _with_motion_settings(detector, tracker or {})
             tracker = ManagerSettings().changed(own)
         self.detector = build_detector(detector)
-        self._manager = TrackManager(tracker)
+        self._manager = TrackManager(tracker, is_prompt=True)
         self._clock, self._sight = StreamClock(), SightCheck()
         self.candidates: list[Detection] | None = None  # Of the last frame, for evaluations.
         self.detector.warm_up()

@@ -69,10 +69,12 @@ class Frame:
         return self.width, self.height
 
     def resized(self, size: tuple[int, int]) -> np.ndarray:
-        """The whole frame at another size, in memory of its own."""
+        """The whole frame at another size, in memory apart from `image`."""
         if size not in self._resized:
             level = self._level_for(min(self.width / size[0], self.height / size[1]))
-            self._resized[size] = cv2.resize(self._level(level), size)
+            nearest = self._level(level)
+            fits = level > 0 and nearest.shape[1::-1] == size
+            self._resized[size] = nearest if fits else cv2.resize(nearest, size)
         return self._resized[size]
 
     def once(self, name: Hashable, make: Callable[[], T]) -> T:

@@ -59,7 +59,8 @@ class DetectorNode(ObservingNode[DetectorNodeSettings]):
         candidates = candidates_message(picture.header, analysis.candidates)
         candidates.detections += ignored_entries(self.settings.ignored())
         self._candidates.publish(candidates)
-        self._detections.publish(MESSAGES.detections(picture.header, analysis.detections))
+        if self._detections.get_subscription_count():
+            self._detections.publish(MESSAGES.detections(picture.header, analysis.detections))
         if self._mask.get_subscription_count():
             self._mask.publish(image_message(analysis.mask(), picture.header, "mono8"))
         if self._maps.get_subscription_count():

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import atexit
+import gc
 import itertools
 import json
 import os
 import re
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -92,6 +94,10 @@ def spin(nodes: Sequence[Any], is_done: Callable[[], bool]) -> None:
     executor = SingleThreadedExecutor()
     for node in nodes:
         executor.add_node(node)
+    # A full collection would walk all that the libraries have loaded, and delay a frame by 0.1 s.
+    gc.freeze()
+    # By default, a thread that comes back from compiled code may wait 5 ms for the interpreter.
+    sys.setswitchinterval(0.0005)
     while not (stop.is_set() or is_done()):
         executor.spin_once(timeout_sec=0.1)
 

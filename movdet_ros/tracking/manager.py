@@ -40,9 +40,15 @@ SLOW_SECONDS = 0.2  # Once the detector's last answer is older, the filters carr
 
 
 class TrackManager:
-    """`step` takes frames in order of time and of one size; call `reset` when either breaks."""
+    """`step` takes frames in order of time and of one size; call `reset` when either breaks.
 
-    def __init__(self, settings: ManagerSettings, model: ScoreModel | None = None) -> None:
+    A caller that `is_prompt` gives no box for an earlier frame, so few frames need to be kept.
+    """
+
+    def __init__(
+        self, settings: ManagerSettings, model: ScoreModel | None = None, *, is_prompt: bool = False
+    ) -> None:
+        self._is_prompt = is_prompt
         self.settings, self._model, self._ids = settings, model or ScoreModel.fitted(), TrackIds()
         self.reset()
 
@@ -80,7 +86,10 @@ class TrackManager:
     def advance(self, motion: EgoMotion) -> None:
         """The first part of `step`. It needs no detections, so it can run beside the detector."""
         self._motion, tracks = motion, self._tracks
-        self._now = now = self._timeline.add(motion, self.settings.buffer_time)
+        span = self.settings.buffer_time
+        if self._is_prompt:
+            span = min(span, motion.now.seconds - self._answered_at)
+        self._now = now = self._timeline.add(motion, span)
         for track in tracks:
             track.predict(now, self._timeline.oldest)
         for track, covered in zip(tracks, are_covered(tracks), strict=True):
@@ -290,7 +299,7 @@ class TrackManager:
                 # Users take an id that they no longer hear of for ended.
                 track.id = track.id if is_offered else None
             elif not track.visual:
-                then = (self._timeline.since(track.detected_at) or [now])[0]
+                then = (self._timeline.since(max(self._answered_at, track.born_at)) or [now])[0]
                 box = track.box_at(then.seconds)
                 tracker = build_tracker(settings.for_detected_targets())
                 track.visual = VisualTracker(tracker, then, box)

@@ -20,4 +20,4 @@ def warm_up_tracking(settings: ManagerSettings) -> None:
     ego_motion = EgoMotionEstimator(MotionSettings())
     manager = TrackManager(replace(settings, start_from_detections=False))
     for observation, box in rehearsal():
-        manager.step(ego_motion.estimate(observation), [Detection(box, 1.0)])
+        manager.step(ego_motion.estimate(observation), [Detection(box, 1.0, velocity=(0, 0))])
