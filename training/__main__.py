@@ -55,14 +55,15 @@ def arguments(words: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--until", type=_positive, help="end the schedule early, at this step")
     parser.add_argument("--rate", type=float, default=1.0, help="a share of the learning rates")
     parser.add_argument("--hard", type=float, default=0.0, help="the share of hard themes")
+    parser.add_argument("--keep", type=float, default=0.0, help="the share of --init in the result")
     parser.set_defaults(**(ON_GPU if torch.cuda.is_available() else ON_CPU))
     options = parser.parse_args(words)
     if options.init and len(options.presets) > 1:
         parser.error("--init needs --presets with the one preset that its weights are for")
     if options.seed < 0 or not 0 < options.rate <= 10 or (options.until or 0) > options.steps:
         parser.error("--seed must be 0 or more, --rate from 0 to 10, and --until at most --steps")
-    if not 0 <= options.hard <= 1:
-        parser.error("--hard must be from 0 to 1")
+    if not (0 <= options.hard <= 1 and 0 <= options.keep <= bool(options.init)):
+        parser.error("--hard and --keep must be from 0 to 1, and --keep needs --init")
     return options
 
 
@@ -71,6 +72,14 @@ def _first_network(preset: str, options: argparse.Namespace) -> MotionNetwork:
     if options.init:
         return trained_network(read_trained(options.init, preset))
     return MotionNetwork(preset)
+
+
+def _blend(network: MotionNetwork, first: MotionNetwork, share: float) -> None:
+    """A short fit forgets some of a long one. The mean of the two sets of weights has most of what
+    each has learnt (Wortsman et al., 2022)."""
+    for own, other in zip(network.state_dict().values(), first.state_dict().values(), strict=True):
+        if own.is_floating_point():
+            own.lerp_(other.to(own.device), share)
 
 
 def _write(network: MotionNetwork, recipe: Recipe, validation: Path, path: Path) -> None:
@@ -95,7 +104,7 @@ def main(words: Sequence[str] | None = None) -> None:
         "digest": digest(options.init),
     }
     sizes = options.shards, options.steps, options.batch, options.until or options.steps
-    recipe = Recipe(options.seed, *sizes, options.rate, init, options.hard)
+    recipe = Recipe(options.seed, *sizes, options.rate, init, options.hard, options.keep)
     folder = recipe.folder(options.cache)
     print(f"{recipe}, with examples in {folder}", flush=True)
     # One process per core, so none of them needs a pool of its own.
@@ -112,6 +121,7 @@ def main(words: Sequence[str] | None = None) -> None:
     finally:
         pool.shutdown(cancel_futures=True)
     for network in networks:
+        _blend(network, _first_network(network.preset, options), recipe.keep)
         own = shipped(network.preset)
         _write(network, recipe, validation(), own if options.ship else options.out / own.name)
 

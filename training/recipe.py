@@ -44,7 +44,7 @@ class Recipe(NamedTuple):
     """The fit ends at step `until` of its schedule of `steps`. `rate` scales the learning rates.
 
     `init` is the recipe of the weights that it starts from, with their file's digest. `hard`
-    is the share of the shards that have the hard themes.
+    is the share of the shards that have the hard themes, and `keep` that of the first weights in the result.
     """
 
     seed: int
@@ -55,6 +55,7 @@ class Recipe(NamedTuple):
     rate: float = 1.0
     init: Mapping[str, object] | None = None
     hard: float = 0.0
+    keep: float = 0.0
 
     def folder(self, cache: Path) -> Path:
         """All recipes of one seed share their examples, until the code that makes them changes."""
@@ -62,4 +63,7 @@ class Recipe(NamedTuple):
 
     def checkpoint(self, cache: Path, presets: list[str]) -> Path:
         """A training goes on only from its own state."""
-        return self.folder(cache) / f"{digest(*LEARNING, text=repr((self, presets)))}.checkpoint"
+        return (
+            self.folder(cache)
+            / f"{digest(*LEARNING, text=repr((self._replace(keep=0.0), presets)))}.checkpoint"
+        )

@@ -67,7 +67,8 @@ HARD_THEMES = (
     Theme(("follow", "fixed", "follow", "pan", "walk"), topic="large"),
     Theme(("drive",), topic="roadside"),
     Theme(("follow", "pan", "fixed"), topic="shore"),
-    Theme(("walk",), is_busy=True),
+    # Large followed things and far cars make parallax look like motion, and these undo that.
+    *(CLOSE_UP, Theme(("walk", "drive", "drive"), is_busy=True), Theme(("inspect", "hand"))),
 )
 
 
