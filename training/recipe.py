@@ -44,7 +44,8 @@ class Recipe(NamedTuple):
     """The fit ends at step `until` of its schedule of `steps`. `rate` scales the learning rates.
 
     `init` is the recipe of the weights that it starts from, with their file's digest. `hard`
-    is the share of the shards that have the hard themes, and `keep` that of the first weights in the result.
+    is the share of the shards that have the hard themes, and `keep` that of the first weights
+    in the result.
     """
 
     seed: int
