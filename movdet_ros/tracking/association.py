@@ -24,7 +24,9 @@ MOST_IDENTITY, LOST_IDENTITY = 5.0, -3.0
 INSIDE = 0.6  # A box that lies this much within another shows a part of it, or is hidden by it.
 COVERED = 0.35  # The share of a track's box that a nearer one must overlap.
 SAME_TARGET = 0.5  # IoU.
-PLAINLY_SAME, EMBEDDING_SECONDS = 0.6, 0.35  # IoU; and how often such a box is still embedded.
+# IoUs: of a box with the track that it plainly continues, and at most with any other.
+PLAINLY_SAME, NEAR = 0.55, 0.15
+EMBEDDING_SECONDS = 0.35  # Such a box is embedded only this often.
 LAST_RESORT = 0.01  # The odds of a pair that is made only if neither side has another.
 
 
@@ -53,7 +55,7 @@ def place_log_odds(
 def views_of(tracks: Sequence[Track], boxes: Sequence[Box], then: BufferedFrame) -> np.ndarray:
     """The boxes' embeddings. One that plainly continues a lone track mostly takes that track's."""
     overlap = overlaps([track.box_at(then.seconds) for track in tracks], boxes)
-    touches, known = overlap > 0, {}
+    touches, known = overlap > NEAR, {}
     for row, col in zip(*np.nonzero(overlap > PLAINLY_SAME), strict=True):
         track = tracks[row]
         is_alone = touches[row].sum() == touches[:, col].sum() == 1
