@@ -19,7 +19,7 @@ from movdet_ros.motion.flow import (
     local_shifts,
     overall_shift,
 )
-from movdet_ros.motion.key_frames import CALM_DELAY, EarlyKeys, Quiet, Repeats
+from movdet_ros.motion.key_frames import EarlyKeys, Quiet, Repeats
 from movdet_ros.motion.matches import Matches, best_matches
 from movdet_ros.motion.plane import fit_plane, is_still, transformed
 from movdet_ros.motion.rigid import Rigid, fit_rigid
@@ -122,28 +122,20 @@ class EgoMotionEstimator:
                 return EgoMotion(now, valid=True)
             self._key, step = now, replace(self._step, earlier=key)
             return EgoMotion(now, valid=True, is_key=True, step=step, is_quiet=True)
-        if not is_due or self._may_wait(now, key):
-            between = self._between_keys(now, key, is_due)
-            if between:
-                return between
-        return self._key_frame(now, key, trusting)
+        between = None if is_due else self._between_keys(now, key)
+        return between or self._key_frame(now, key, trusting)
 
-    def _may_wait(self, now: WorkingImage, key: WorkingImage) -> bool:
-        """In a calm scene, for the next frame, if that comes soon enough."""
-        interval, next_at = self.settings.key_interval, 2 * now.seconds - self.latest.now.seconds
-        return self._early.is_calm and next_at - key.seconds < interval + min(interval, CALM_DELAY)
-
-    def _between_keys(self, now: WorkingImage, key: WorkingImage, is_due: bool) -> EgoMotion | None:
+    def _between_keys(self, now: WorkingImage, key: WorkingImage) -> EgoMotion | None:
         """None if the frame has to be a key frame after all."""
         foreseen = self._flow_rate * np.float32(now.seconds - key.seconds)
         if self._stands:
             # Should the camera have started to move, the next key frame makes up for it.
-            is_needed = self._early.is_needed(now, key, [np.zeros_like(foreseen), foreseen], is_due)
+            is_needed = self._early.is_needed(now, key, [np.zeros_like(foreseen), foreseen])
             return None if is_needed else EgoMotion(now, valid=True)
         plane = fit_plane(followed_back(now, key, self._points(key), foreseen), now.size)
         cells = grid(now.size, CELL)
         flow = foreseen if plane is None else transformed(cells, plane) - cells
-        if self._early.is_needed(now, key, [flow, foreseen], is_due) or _is_unlike(now, key, flow):
+        if self._early.is_needed(now, key, [flow, foreseen]) or _is_unlike(now, key, flow):
             return None
         if plane is None:
             return EgoMotion(now)

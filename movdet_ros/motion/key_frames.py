@@ -18,7 +18,6 @@ MOST_LEVELS, PATCH = 32, 5
 # A surprise counts from these levels, and from this many times the usual one. Water or a crowd
 # surprises all the time, and must not treble the work.
 LEAST_SURPRISE, TIMES_USUAL, USUAL_SECONDS = 6.0, 1.6, 4.0
-CALM_SURPRISE, CALM_DELAY = 6.0, 0.06  # Below the first, a key frame may come so many seconds late.
 SAME_LEVELS = 1  # Cells of a picture that is sent again differ by no more, even after a codec.
 LONGEST_REPEAT = 0.6  # Seconds.
 # A patch has changed from so many levels, or times the mean change, which is the sensor's noise.
@@ -34,18 +33,15 @@ class EarlyKeys:
 
     def __init__(self) -> None:
         self._usual, self._count, self._seconds = 0.0, 0, 0.0
-        self.is_calm = False  # The flow has foreseen all of the last frame that was compared.
 
-    def is_needed(
-        self, now: WorkingImage, key: WorkingImage, flows: list[np.ndarray], is_due: bool
-    ) -> bool:
+    def is_needed(self, now: WorkingImage, key: WorkingImage, flows: list[np.ndarray]) -> bool:
         """Each of `flows` is an account of the motion since the key frame."""
         found = surprise(now, key, flows)
         is_needed = found >= max(LEAST_SURPRISE, TIMES_USUAL * self._usual)
-        self._count, self.is_calm = self._count + 1, found < CALM_SURPRISE
+        self._count += 1
         rate = max(min((now.seconds - self._seconds) / USUAL_SECONDS, 1), 1 / self._count)
         self._usual, self._seconds = self._usual + rate * (found - self._usual), now.seconds
-        return is_needed or (is_due and not self.is_calm)
+        return is_needed
 
 
 def surprise(now: WorkingImage, key: WorkingImage, flows: list[np.ndarray]) -> float:
