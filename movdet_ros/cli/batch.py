@@ -98,7 +98,7 @@ def run_batch(
             finally:
                 if folder:
                     with contextlib.suppress(OSError):
-                        folder.rmdir()  # Only an empty one goes.
+                        folder.rmdir()  # This removes it only if it is empty.
     finally:
         write_index()
     failed = [row.label for row in rows.values() if row.error]

@@ -18,8 +18,8 @@ OWN_SHARE = 0.8
 MOST_BOXES = 400
 # A cell is on a silhouette if its mask reaches this share of the highest within so many cells.
 SILHOUETTE_LEVEL, SILHOUETTE_WINDOW = 0.65, np.ones((9, 9), np.uint8)
-HAZE_LEVEL = 0.55  # Of a mover's own highest. What touches it and is fainter is no part of it.
-# Cells. The votes know a smaller mover's extent better than its mask does.
+HAZE_LEVEL = 0.55  # As a share of a mover's peak mask. Fainter cells do not extend its box.
+# Cells. For a smaller mover, the voted box is more exact than the mask.
 LEAST_COMPLETED_SIDE = 12
 OWN_MOVER_SCORE = 0.38  # A weaker box on another's silhouette is a part of that mover.
 
@@ -136,11 +136,11 @@ def _voted(
             if owners[cell] < 0 and (cell == seed or _iou(corners, seed, cell) > SAME_MOVER):
                 owners[cell], score = count, mask[cell] * quality[cell]
                 for side in range(4):
-                    # A cell knows best the side that it is near to, unless it is mere haze.
+                    # Weight each side by the cell's nearness to it and by its mask.
                     weight = score**2 * mask[cell] ** 3 / (abs(reach[cell, side]) + 2)
                     mover[side] += weight * corners[cell, side]
                     weights[side] += weight
-                # That something moves counts for more than how well its box is known.
+                # The mask weighs more in the score than the expected IoU does.
                 belief += score**2 * mask[cell] ** 2 * np.sqrt(quality[cell])
                 cells, votes = cells + mask[cell], votes + score**2
                 mover[5] += score**2 * flow[cell, 0]

@@ -93,7 +93,7 @@ class CueMaker:
         fine_colour, cell_colour = self._colour_cues(now, step)
         fine, cells = fine | fine_depth | fine_colour, cells | cell_depth | cell_colour
         self._remember(cells, step, now, elapsed)
-        # A lorry that passes may feign parallax for a moment, so the memory shrinks only gradually.
+        # A passing lorry briefly looks like parallax, so the memory shrinks only gradually.
         lasting = max(
             USUAL_STEP * pace * _steps_on_plane(cells, step),
             FORGETTING ** (elapsed / USUAL_STEP) * self._memory,
@@ -157,7 +157,7 @@ class CueMaker:
             cells[f"steady_{name}"] = 2 * cv2.magnitude(
                 cells[f"mean_{name}_x"], cells[f"mean_{name}_y"]
             )
-        # The robot's body matches where it stands, while the world matches only where it went.
+        # The robot's own body matches without warping, and the world only with it.
         rate = max(1 - math.exp(-elapsed / ATTACHED_SECONDS), 1 / (self._steps + 1))
         evidence = np.clip(cells["plane_misfit"] - 2 * cells["rest_error"], -2, 6)
         self._attached += np.float32(rate) * (evidence - self._attached)
@@ -186,7 +186,7 @@ def _steps_on_plane(cells: Cues, step: KeyStep) -> float:
 
 
 def _photometric_cues(now: WorkingImage, step: KeyStep, epipolar: Epipolar) -> Cues:
-    """How badly the earlier image fits under each account of the motion."""
+    """The photometric error of the earlier image under each motion model."""
     still_flow = step.flow.vectors - epipolar.unexplained
     if step.rigid and step.is_ranged:
         known = (step.rigid.inverse_depth > 0).view(np.uint8)

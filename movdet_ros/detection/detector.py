@@ -32,8 +32,8 @@ from movdet_ros.motion.warping import warp
 
 # The least scores of a detection, and of a candidate, which only the tracker gets.
 DETECTION_SCORE, CANDIDATE_SCORE = 0.3, 0.03
-PAIR_SCORE = 0.25  # A pair has no second chance, so there the caller gets the doubtful boxes too.
-MOST_CANDIDATES = 200  # Cut at `max_detections`, a crowd's boxes would come and go.
+PAIR_SCORE = 0.25  # A pair has no later frames, so weaker boxes are returned too.
+MOST_CANDIDATES = 200  # More than `max_detections`, or a crowd's boxes would flicker.
 MASK_SCORE = 0.1
 VELOCITY_SCORE = 0.1  # Fainter boxes are many, and not worth the search.
 # The share of the last mask that is carried along the flow, and the flow's error that halves it.

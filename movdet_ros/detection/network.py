@@ -57,14 +57,11 @@ class Likeness(nn.Module):
         keys = features.flatten(2)
         keys = functional.normalize(keys - 0.5 * keys.mean(2, keepdim=True), dim=1)
         similarity = keys.transpose(1, 2) @ keys
-        ones = torch.ones_like(features[0, 0], dtype=torch.float32)
-        rows, cols = ones[:, 0].cumsum(0), ones[0].cumsum(0)
-        y, x = (rows[:, None] * ones).flatten(), (cols * ones).flatten()
-        # The squared distances of all pairs, as one product. In float16 they would be inexact.
-        own = torch.stack([x * x + y * y - NEAR_CELLS**2, ones.flatten(), -2 * x, -2 * y], 1)
-        other = torch.stack([ones.flatten(), x * x + y * y, x, y])
-        with torch.autocast(maps.device.type, enabled=False):
-            is_far = (own @ other).clamp(0, 1).to(similarity.dtype)
+        # All pairs' squared distances are one product. Mixed precision would round it in float32.
+        ones = torch.ones_like(features[0, 0], dtype=torch.float64)
+        y, x, ones = ones.cumsum(0).flatten(), ones.cumsum(1).flatten(), ones.flatten()
+        own = torch.stack([x * x + y * y - NEAR_CELLS**2, ones, -2 * x, -2 * y], 1)
+        is_far = (own @ torch.stack([ones, x * x + y * y, x, y])).to(similarity.dtype).clamp(0, 1)
         afar = (similarity * is_far).amax(2)
         weights = (10 * self.sharpness * similarity).softmax(2)
         shared = self.values(maps).flatten(2) @ weights.transpose(1, 2)
@@ -144,7 +141,7 @@ class MotionNetwork(nn.Module):
         bottom = self.up[2](self.bottom(self.encode[2](self.down[2](coarse))))
         # A side of the image is a multiple of 16 pixels, but not always of 32.
         coarse = coarse + functional.interpolate(bottom, coarse.shape[2:], mode="bilinear")
-        # What a thing is joins late, or still things would look as if they moved.
+        # Semantic features join late. Earlier, they make still objects look like movers.
         coarse = self.decode[2](sum(semantic, coarse))
         middle = self.decode[1](middle + _enlarged(self.up[1](coarse), 2))
         fine = self.decode[0](fine + _enlarged(self.up[0](middle), 2))

@@ -32,7 +32,7 @@ class ShiftMeter:
 
     def shift(self, box: Box, flow: np.ndarray) -> np.ndarray | None:
         """Back to the last key frame in working pixels, without the camera's motion. `flow` is
-        the flow's answer, which stands unless the mover's pixels speak against it."""
+        the flow's estimate, which is kept unless it fails to match the mover's pixels."""
         rows, cols = box.rescaled(1 / CELL, 1 / CELL).pixels()
         bounds = rows.start, rows.stop, cols.start, cols.stop
         standing, flowing, searched, dx, dy = _compared(*self._maps, bounds)
@@ -59,7 +59,7 @@ def _compared(
     count = min(4 * len(rows), SAMPLES)
     colours, still, flowed = np.empty((count, 3)), np.empty((count, 2)), np.empty((count, 2))
     for i in range(count):
-        # Any few of the samples in a row are spread over the mover.
+        # The golden ratio spreads any run of consecutive samples over the mover.
         pick = int(i * GOLDEN % 1 * len(rows))
         row, col = rows[pick] + top, cols[pick] + left
         x, y = 2 * col + i % 2, 2 * row + i // 2 % 2

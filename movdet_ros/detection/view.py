@@ -62,7 +62,7 @@ class View:
             self._maker.rest(motion.now, settings.background_memory)
         if motion.is_quiet or not (motion.step and self._maker):
             return None
-        # The network errs otherwise on a mirror image, so taking turns lets its errors average out.
+        # The network's errors differ on a mirror image, so alternating averages them out.
         is_mirrored, self._mirrors_next = self._mirrors_next, not self._mirrors_next
         go_on = self._runtime.begin(
             cv2.flip(motion.now.image, 1) if is_mirrored else motion.now.image

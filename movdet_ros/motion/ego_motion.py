@@ -229,7 +229,8 @@ class EgoMotionEstimator:
         plane_flow = np.zeros_like(cells)
         if not is_still(homography):
             plane_flow = now.lens.moved(cells, homography) - cells
-            # What keeps its pixels while the world goes by is the robot's own body, or goes along.
+            # Drop matches that stand still while the camera moves: they are on the robot, or move
+            # with it.
             own = np.hypot(*(matches.earlier - matches.now).T)
             world = np.hypot(*(transformed(matches.now, homography) - matches.now).T)
             matches = matches.where((own > 0.3) | (world < 1.5))

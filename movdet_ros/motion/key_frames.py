@@ -13,11 +13,11 @@ from movdet_ros.motion.flow import at_level_of
 from movdet_ros.motion.warping import warp
 from movdet_ros.motion.working_image import WorkingImage, cell_colours, planes_of
 
-# Of one cell's surprise, and the side in cells that it is averaged over.
+# The cap on one cell's prediction error, and the side in cells that it is averaged over.
 MOST_LEVELS, PATCH = 32, 5
-# A surprise counts from these levels, and from this many times the usual one. Water or a crowd
-# surprises all the time, and must not treble the work.
-LEAST_SURPRISE, TIMES_USUAL, USUAL_SECONDS = 6.0, 1.6, 4.0
+# An error must reach these levels, and this many times its running mean. Water or a crowd always
+# has a high one, and must not make every frame a key frame.
+LEAST_ERROR, TIMES_USUAL, USUAL_SECONDS = 6.0, 1.6, 4.0
 SAME_LEVELS = 1  # Cells of a picture that is sent again differ by no more, even after a codec.
 LONGEST_REPEAT = 0.6  # Seconds.
 # A patch has changed from so many levels, or times the mean change, which is the sensor's noise.
@@ -35,17 +35,17 @@ class EarlyKeys:
         self._usual, self._count, self._seconds = 0.0, 0, 0.0
 
     def is_needed(self, now: WorkingImage, key: WorkingImage, flows: list[np.ndarray]) -> bool:
-        """Each of `flows` is an account of the motion since the key frame."""
-        found = surprise(now, key, flows)
-        is_needed = found >= max(LEAST_SURPRISE, TIMES_USUAL * self._usual)
+        """Each of `flows` is a hypothesis for the motion since the key frame."""
+        found = prediction_error(now, key, flows)
+        is_needed = found >= max(LEAST_ERROR, TIMES_USUAL * self._usual)
         self._count += 1
         rate = max(min((now.seconds - self._seconds) / USUAL_SECONDS, 1), 1 / self._count)
         self._usual, self._seconds = self._usual + rate * (found - self._usual), now.seconds
         return is_needed
 
 
-def surprise(now: WorkingImage, key: WorkingImage, flows: list[np.ndarray]) -> float:
-    """By how many levels the worst patch of cells lies outside all that was expected near them.
+def prediction_error(now: WorkingImage, key: WorkingImage, flows: list[np.ndarray]) -> float:
+    """The largest local prediction error, in grey levels, under the best of the flows.
 
     At one size whatever the zoom, so that the detector and the tracker agree.
     """

@@ -74,7 +74,8 @@ class Odometer:
             return next(step for step in (seen, odometry, np.eye(4)) if step is not None)
         expected = scaled(self._last[0], elapsed / self._last[1])
         if seen is None:
-            # A jump is one step. Two that are alike are a sudden start or stop.
+            # A jump of the world frame lasts one step. Two similar steps are a sudden start or
+            # stop.
             guesses = [expected]
             if self._doubted:
                 guesses.append(scaled(self._doubted[0], elapsed / self._doubted[1]))

@@ -140,7 +140,8 @@ def _squared_errors(h: np.ndarray, now: np.ndarray, earlier: np.ndarray) -> np.n
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _support(errors: np.ndarray, now: np.ndarray, weights: np.ndarray, tolerance: float) -> float:
-    """Votes, times the area that they span: the world is all around, a mover or a bonnet is not."""
+    """Votes, times the area that they span, since the background spans more than a mover or a
+    bonnet."""
     total, sx, sy, sxx, sxy, syy = 1e-9, 0.0, 0.0, 0.0, 0.0, 0.0
     for i in range(len(now)):
         vote, x, y = weights[i] * agreement(errors[i], tolerance), now[i, 0], now[i, 1]

@@ -96,7 +96,7 @@ def spin(nodes: Sequence[Any], is_done: Callable[[], bool]) -> None:
         executor.add_node(node)
     # A full collection would walk all that the libraries have loaded, and delay a frame by 0.1 s.
     gc.freeze()
-    # By default, a thread that comes back from compiled code may wait 5 ms for the interpreter.
+    # By default, a thread that comes back from compiled code may wait 5 ms for the GIL.
     sys.setswitchinterval(0.0005)
     while not (stop.is_set() or is_done()):
         executor.spin_once(timeout_sec=0.1)

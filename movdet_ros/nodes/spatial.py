@@ -28,7 +28,7 @@ TOPICS = "camera_info", "depth", "scan", "points"
 
 
 class Patience:
-    """Of one input. One that never comes in time must not delay every frame."""
+    """Of one input. An input that is always late must not delay every frame."""
 
     def __init__(self, arrival: threading.Condition) -> None:
         self._arrival, self._misses, self._missed_at = arrival, 0, 0.0

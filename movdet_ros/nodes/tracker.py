@@ -137,7 +137,7 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
         return "; ".join(filter(None, (*inputs, super().concern(), self._blind())))
 
     def _blind(self) -> str:
-        """With only users' boxes and no planner, nobody misses the cloud."""
+        """The warning for a stopped cloud. There is none without detections and subscribers."""
         is_wanted = self.settings.start_from_detections or (
             self._obstacle_output.get_subscription_count()
         )

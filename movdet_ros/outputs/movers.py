@@ -1,4 +1,4 @@
-"""Each track's story over a whole run. The terminal, `movers.csv` and the page all tell from it."""
+"""Each track's record over a whole run, for the terminal, `movers.csv` and the page."""
 
 from __future__ import annotations
 

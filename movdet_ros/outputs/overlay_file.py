@@ -106,7 +106,8 @@ class OverlayFile:
                 return
             finer, best = best, coarser
         if best != finer and best.size < limit / 2:
-            # Noise goes all at once, and the first guess is then far too coarse.
+            # The size drops abruptly once noise is quantised away, so the first guess may be far
+            # too coarse.
             share = math.log(finer.size / (0.8 * limit)) / math.log(finer.size / best.size)
             between = self._encoded(
                 finer.crf + share * (best.crf - finer.crf), signature, is_hurried

@@ -1,4 +1,4 @@
-"""Reading and writing beside the main work. Both mostly let go of the interpreter."""
+"""Reading and writing beside the main work. Both mostly release the GIL."""
 
 from __future__ import annotations
 

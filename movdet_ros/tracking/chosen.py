@@ -25,10 +25,11 @@ from movdet_ros.tracking.visual_tracker import VisualTracker
 LEAST, REGAINED, SURE = -2.0, 4.0, 8.0
 # Log-odds of one view: a good one, the most that any counts, and one without a match.
 GOOD, MOST, NO_MATCH = 1.0, 3.0, -3.0
-CONTINUITY = 2.0  # What a match gains where the filter follows on from its last one.
-# Against a new find: another size than it had, and lying on no mover.
+CONTINUITY = 2.0  # Log-odds that are added to a match that continues the last one.
+# Penalties for a re-detection: for a change of size, and for overlapping no mover.
 SIZE_WEIGHT, SCENERY = 2.5, -2.0
-COVERED_SECONDS, DRIFT_SECONDS = 1.5, 2.5  # It keeps its course behind a neighbour, and when lost.
+# Seconds for which it is extrapolated: behind a neighbour, and when lost.
+COVERED_SECONDS, DRIFT_SECONDS = 1.5, 2.5
 
 
 def begin(track: Track, frames: Sequence[BufferedFrame], tracker: Tracker) -> None:
@@ -74,7 +75,7 @@ def _follow(
     if odds >= GOOD or not (track.covered or is_lured):
         track.clear_at = now.seconds
     elif not is_lost and now.seconds - track.clear_at < COVERED_SECONDS:
-        # What shows may be the neighbour, so the target goes on as it was last seen going.
+        # The match may be on the occluder, so the target keeps its last clear velocity.
         visual.result = replace(found, box=expected, state=TrackState.OCCLUDED)
         track.motion.replace([now], track.motion.now.clear)
         return
@@ -104,7 +105,8 @@ def _follow(
 def _judged(
     track: Track, now: BufferedFrame, found: TrackerResult, movers: Sequence[Track] | None
 ) -> tuple[float, np.ndarray]:
-    """The log-odds that the match is the target, and its view. With `movers`, it is a new find."""
+    """The log-odds that the match is the target, and its view. With `movers`, it is a re-
+    detection."""
     view = embed(now.frame, [found.box])[0]
     odds = float(track.appearance.log_odds(view))
     if movers is not None:
@@ -114,7 +116,8 @@ def _judged(
 
 
 def _other_places(track: Track, now: BufferedFrame, movers: Sequence[Track]) -> list[Box]:
-    """The mover that looks most like the target. For a lost one, which may stand, a sweep too."""
+    """The mover that looks most like the target. A lost target may stand still, so the frame is
+    also scanned for it."""
     odds = {t.box: float(track.appearance.log_odds(t.appearance.recent)) for t in movers}
     best = sorted((box for box in odds if odds[box] > NO_MATCH), key=odds.__getitem__)[-1:]
     return best if track.held else [*best, _swept(track.box, now)]
@@ -127,7 +130,7 @@ def _swept(box: Box, now: BufferedFrame) -> Box:
 
 
 def _remember(track: Track, view: np.ndarray, movers: Sequence[Track]) -> None:
-    """Only what is apart from the target is surely something else."""
+    """Only movers that do not overlap the target are stored as negatives."""
     track.appearance.add(view)
     clear = (t for t in movers if t.phase in FOLLOWED and t.clear_at == t.detected_at)
     track.appearance.remember(

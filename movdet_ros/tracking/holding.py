@@ -16,7 +16,7 @@ from movdet_ros.tracking.visual_tracker import VisualTracker
 
 # Between searches: for a detected track whose filter has agreed, and for a lost one.
 REFRESH_SECONDS, LOST_SECONDS = 0.5, 0.3
-AGREEMENT_SECONDS = 0.2  # Sooner after its start, a filter on the ground would agree too.
+AGREEMENT_SECONDS = 0.2  # Sooner after its start, a filter on the background would agree too.
 MOTION_GATE = 13.8  # Chi-squared with two degrees of freedom, at 99.9%.
 # Log-odds, for a followed and for a lost track. A box that has slid on to the background has less.
 LEAST_IDENTITY = -1.0, 1.0

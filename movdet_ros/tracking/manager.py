@@ -179,7 +179,7 @@ class TrackManager:
             evidence = evidence_of(track, now, self._answered_at, self.settings, self._model)
             track.enter(*next_phase(track.phase, evidence, self.settings), now)
             if track.chosen and was_lost and track.held:
-                # The track that it had as a stranger.
+                # Drop the duplicate track that followed it while it was lost.
                 self._tracks = [
                     t for t in self._tracks if t.chosen or t.box.iou(track.box) < SAME_TARGET
                 ]
@@ -296,7 +296,7 @@ class TrackManager:
                 track.id = self._ids.new()
             if track not in reported:
                 track.identity = track.visual = None
-                # Users take an id that they no longer hear of for ended.
+                # Users treat an id that is no longer reported as ended, so it is not reused.
                 track.id = track.id if is_offered else None
             elif not track.visual:
                 then = (self._timeline.since(max(self._answered_at, track.born_at)) or [now])[0]

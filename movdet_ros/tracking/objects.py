@@ -25,7 +25,7 @@ from movdet_ros.tracking.track import Track
 SHARED, SAME, ALONE = 0.2, 0.4, 0.55
 # A box leads its track for this many seconds, or intervals of a slow detector.
 LEAD_SECONDS, LEAD_INTERVALS, LONGEST_LEAD = 0.3, 2.2, 2.5
-# The thing is known to be real, so a faint candidate on it already speaks for motion.
+# The object is known to be real, so even a weak candidate on it is evidence of motion.
 NEUTRAL_SHARE = 0.45
 # Box sizes a second, and a share of the candidate's speed, by which the two may differ.
 SPEED_SLACK, RELATIVE_SLACK = 0.8, 0.6
@@ -120,7 +120,7 @@ def _shown(
 
 
 def _goes_along(track: Track, candidate: Measurement, then: BufferedFrame) -> bool:
-    """A walker who passes a standing thing must not lend it his motion."""
+    """Whether their velocities agree, so that a passer-by does not make a still object `moving`."""
     velocity, own = candidate.detection.velocity, track.motion.steps[then.seconds].estimate
     if velocity is None or not (track.recognition and track.recognition.is_settled):
         return True

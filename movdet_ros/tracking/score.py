@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 FITTED = Path(__file__).with_name("score_model.json")
-# The ratios are for measurements this many seconds apart. Closer ones tell much the same.
+# The ratios are for measurements this many seconds apart. Closer ones are correlated.
 INTERVAL, MOST_WEIGHT = 0.1, 1.5
 CONFIRM_TIME = 0.075  # The default `confirm_time`, for which `confirm` is fitted.
 # Above the threshold to confirm: from where a track is held when it stops, and the upper bound.

@@ -54,13 +54,13 @@ def _reliable_depth(motion: EgoMotion) -> np.ndarray | None:
 
 class Timeline:
     def __init__(self) -> None:
-        self._moments: deque[BufferedFrame] = deque(maxlen=MOST_FRAMES)
+        self._frames: deque[BufferedFrame] = deque(maxlen=MOST_FRAMES)
 
     def add(self, motion: EgoMotion, span: float) -> BufferedFrame:
-        moments, frame, seconds = self._moments, motion.now.observation.frame, motion.now.seconds
-        elapsed = seconds - moments[-1].seconds if moments else 0.0
+        frames, frame, seconds = self._frames, motion.now.observation.frame, motion.now.seconds
+        elapsed = seconds - frames[-1].seconds if frames else 0.0
         camera = motion.camera if motion.valid else None
-        moments.append(
+        frames.append(
             BufferedFrame(
                 frame,
                 seconds,
@@ -72,15 +72,15 @@ class Timeline:
             )
         )
         most = max(MOST_BYTES // frame.image.nbytes, 2)
-        while seconds - moments[0].seconds > span or len(moments) > most:
-            moments.popleft()
-        return moments[-1]
+        while seconds - frames[0].seconds > span or len(frames) > most:
+            frames.popleft()
+        return frames[-1]
 
     @property
     def oldest(self) -> float:
-        return self._moments[0].seconds
+        return self._frames[0].seconds
 
     def since(self, seconds: float) -> list[BufferedFrame]:
-        """The moment at this time and all later ones; none if that moment is no longer kept."""
-        moments = [moment for moment in self._moments if moment.seconds >= seconds]
-        return moments if moments and moments[0].seconds == seconds else []
+        """The frame of this time and all later ones; none if that frame is no longer kept."""
+        frames = [kept for kept in self._frames if kept.seconds >= seconds]
+        return frames if frames and frames[0].seconds == seconds else []

@@ -24,7 +24,8 @@ from movdet_ros.tracking.visual_tracker import VisualTracker
 SHARED_ERROR = 3  # A box that holds a neighbour too is this many times less exact.
 # A view is not clear if width or height has changed by more than these logarithms.
 RESHAPED = 0.4, 0.2
-YOUNG_SECONDS, LASTING_SECONDS = 0.3, 1.5  # Any shape is that of a young track, or one that lasts.
+# A young track, or a change that lasts, accepts any shape.
+YOUNG_SECONDS, LASTING_SECONDS = 0.3, 1.5
 # It stands once our detector has not seen it move for so long, and it is slower than so many box
 # sizes a second. Parallax may add a share of the speed that the camera gives its box.
 STANDING_SECONDS, STANDING_SPEED, PARALLAX = 0.5, 0.15, 0.5

@@ -39,7 +39,8 @@ class Passage:
         self._turn = self._length / (end - start)
         self._place = self._local(foot)
         self._side = self._place.imag > 0
-        # Whether it has been clear of the line since it began or last crossed. Jitter never is.
+        # Whether it has left the line's margin since it began or last crossed, which jitter never
+        # does.
         self._is_armed = abs(self._place.imag) > foot.margin
         self._crossed_at: float | None = None
 

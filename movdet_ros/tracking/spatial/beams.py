@@ -26,7 +26,7 @@ from movdet_ros.tracking.spatial.surfaces import beams_near, target_surface
 from movdet_ros.tracking.spatial.target import LEAST_FORWARD, cut_edges
 from movdet_ros.tracking.spatial.target_flow import fit_growth
 
-STRIPS = 10  # Coverage is counted in so many upright strips of the view.
+STRIPS = 10  # Coverage is counted in this many columns of the view.
 LEAST_MOVE = 0.005  # Metres or radians.
 MOST_SAMPLED = 4000
 # A swinging leg is this many metres from where its walker is.
@@ -76,14 +76,14 @@ class BeamRanger:
         cuts = bool(is_top_cut), bool(is_bottom_cut)
         x, depths, count, is_scan = beams_near(self._beams, bounds, cuts)
         if count < 0:
-            # Beams that go on may have passed over or under the mover.
+            # A beam that passes through the box may have gone over or under the mover.
             is_passed = np.any((self._open > bounds[0]) & (self._open < bounds[2]))
             return Gap.OTHER if is_passed else Gap.UNKNOWN
         order, known = depths.argsort(), math.nan if expected is None else float(expected)
         own, open_sides = target_surface(x[order], depths[order], count, is_scan, known, is_clear)
         if not len(own):
             return Gap.OTHER
-        # They are in order. A walker is between its legs, so of a scan the mean is taken.
+        # The depths are sorted. A scan hits a walker's legs, so their mean is the walker's depth.
         first, middle, last = (float(own[len(own) * quarter // 4]) for quarter in (1, 2, 3))
         distance = float(own.sum()) / len(own) if is_scan else middle
         deviation = max(
@@ -102,7 +102,7 @@ class BeamRanger:
         col, row = np.nan_to_num(pixels / self._size).clip(0, 0.999).T * [[cols], [rows]]
         depth: np.ndarray = np.zeros((rows, cols), np.float32)
         depth[row.astype(int), col.astype(int)] = depths
-        # What a level scan meets is mostly upright, so the cells above a beam are as far.
+        # A level scan mostly hits upright surfaces, so the cells above a beam have its depth.
         depth = cv2.dilate(depth, np.ones((4, 1), np.uint8), anchor=(0, 0))
         ranged, earlier = (
             WorkingImage(replace(view.observation, depth=own), now.size)

@@ -13,7 +13,7 @@ from movdet_ros.tracking.spatial.target import cut_edges
 RANGE_WINDOW, SIZE_WINDOW = 0.8, 1.5
 LEAST_SPAN, LEAST_STEP = 0.25, 0.06  # Seconds: of a fit, and between its samples.
 SIGNIFICANCE = 3.0  # Standard errors by which the distance must fall.
-LONGEST = 30.0  # Seconds. What takes longer does not approach.
+LONGEST = 30.0  # Seconds. A longer time to contact is not reported.
 
 
 @dataclass
@@ -69,7 +69,8 @@ class Approach:
         if track.place and track.place.surface is not None:
             self._ranges.add(seconds, float(track.place.surface[2]))
         left, top, right, bottom = cut_edges(track.box, size)
-        # A walker's width changes with each step, so it serves only while the frame cuts him.
+        # A walker's width changes with each step, so it is used only if the frame cuts off the
+        # height.
         sides = ("h", track.box.h, top or bottom), ("w", track.box.w, left or right)
         before, self._whole = self._whole, {name: side for name, side, cut in sides if not cut}
         if name := next((name for name in self._whole if name in before), None):

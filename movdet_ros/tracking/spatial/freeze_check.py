@@ -17,23 +17,23 @@ from movdet_ros.numerics.quantiles import quantile
 from movdet_ros.tracking.spatial.lasting import GRACE_SECONDS
 from movdet_ros.tracking.spatial.ranging import COLUMNS
 
-# The mean second difference of the change between two frames, from which it is a sensor's noise.
+# A frame difference whose mean second derivative exceeds this is taken for sensor noise.
 NOISE_LEVELS = 1.2
 NOISE_WINDOW, SEGMENT = 480, 16  # Pixels.
 LEAST_SPEED, LEAST_TURN_RATE = 0.05, 0.03  # Metres and radians a second.
 SAME_LEVELS = 5  # By which a cell may change while its column counts as unchanged.
 LEAST_EDGES = 0.01  # As a share of the cells.
-GRADUAL = 1.2  # A surface that comes nearer by less at a time is one that the robot drives up to.
+GRADUAL = 1.2  # A smaller step of nearness is taken for the robot's own approach.
 # A surface has appeared if it is this many times nearer, within so many metres and cells.
 NEARER, APPEARED_WITHIN, APPEARED_CELLS = 1.3, 6.0, (4, 3)
 
 
 class FreezeCheck:
-    """A picture that repeats is a still scene to a simulator. It is frozen if the camera had
-    noise, or if odometry says that the camera moves. It stays so until a new one comes."""
+    """A simulator repeats the image of a still scene. So a repeated image counts as frozen only if
+    earlier ones had noise, or if odometry says that the camera moves."""
 
     def __init__(self) -> None:
-        self._sums: deque[int] = deque(maxlen=16)  # A stalled driver may go round its buffers.
+        self._sums: deque[int] = deque(maxlen=16)  # A stalled driver may cycle through its buffers.
         self._pictures: deque[np.ndarray] = deque(maxlen=3)
         self._new_at, self._moves, self._is_frozen = 0.0, 0, False
         self._pose: tuple[float, np.ndarray] | None = None
@@ -82,7 +82,8 @@ def _has_upright_edges(cells: np.ndarray) -> bool:
 
 
 def _noise_between(earlier: np.ndarray, later: np.ndarray) -> float:
-    """How rough their difference is in its smoothest parts, with or without the flow taken out."""
+    """The noise level: the roughness of the smoothest parts of their difference, with or without
+    flow compensation."""
     top, left = (max(side - NOISE_WINDOW, 0) // 2 for side in later.shape[:2])
     window = np.s_[top : top + NOISE_WINDOW, left : left + NOISE_WINDOW, 1]
     first, second = earlier[window].copy(), later[window].copy()

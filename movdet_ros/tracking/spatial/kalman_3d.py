@@ -36,6 +36,6 @@ class Kalman3D:
         gain = self.covariance[part].T @ inverted(total)
         self.state = self.state + gain @ error
         covariance = self.covariance - gain @ self.covariance[part]
-        # Rounding leaves it slightly lopsided, which would grow with every step.
+        # Rounding makes the covariance asymmetric, and the error would grow with every step.
         self.covariance = (covariance + covariance.T) / 2
         return mahalanobis_squared

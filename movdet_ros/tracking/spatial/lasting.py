@@ -7,7 +7,8 @@ GRACE_SECONDS = 0.25
 
 
 class Lasting:
-    """Faulty time adds up and good time takes it off, so an odd good frame hides nothing."""
+    """Faulty frames add their time and good ones subtract it, so one good frame does not clear a
+    fault."""
 
     def __init__(self) -> None:
         self._faulty = 0.0

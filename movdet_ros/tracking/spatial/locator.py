@@ -37,7 +37,8 @@ from movdet_ros.tracking.spatial.target import Bearing, Target, bearings_of
 
 # Seconds for which a position outlives its range, for a track in view and for a lost one.
 BLIND_SECONDS, HIDDEN_SECONDS = 1.0, 5.0
-HOLE_SECONDS = 0.25  # After so long in a hole, a mover's prediction is too bold for a planner.
+# Seconds without depth after which a predicted position is too uncertain for a planner.
+HOLE_SECONDS = 0.25
 SAME_PLACE = 0.5  # Metres. A lost mover so near to a followed one is that one.
 
 
@@ -132,7 +133,7 @@ class Locator:
         )
 
     def _sight(self, ranger: Ranger | None, motion: EgoMotion, targets: list[Target]) -> Sight:
-        """As far as the range decides it."""
+        """Judged by the range sensor alone."""
         if self._check is None:
             return NO_RANGE
         fault, seconds = self._check.fault(ranger, motion, targets), motion.now.seconds

@@ -16,9 +16,11 @@ NEAREST = 0.25  # Metres. A mover that is too near to measure is put here.
 SMALLEST = 0.25  # Metres along its longer side. A mover's box gives its least distance from this.
 APPROACH_SPEED = 1.5  # Metres a second at which a mover is taken to come on while it has no range.
 LEAST_REACH = 3.0  # Metres. A sensor that says "nothing in range" sees at least so far.
-NEAR_ZONE = 1.0  # Metres. Within it, a hole where a mover was is that mover.
+# Metres. Missing depth at a mover's last position counts as that mover, if it was this near.
+NEAR_ZONE = 1.0
 COAST_SECONDS = 0.5  # A mover stays for so long after the last sign of it.
-LEAST_SHARE = 0.25  # Of its box, that a mover must fill to be still there.
+# The share of its box that must be at a mover's depth for it to count as present.
+LEAST_SHARE = 0.25
 
 
 @dataclass

@@ -16,7 +16,7 @@ from movdet_ros.tracking.spatial.freeze_check import FreezeCheck, UnseenCheck
 from movdet_ros.tracking.spatial.lasting import Lasting
 from movdet_ros.tracking.spatial.ranging import Ranger
 
-INTERVAL = 0.09  # The least seconds between two looks at a picture that was good.
+INTERVAL = 0.09  # Seconds between checks while the image is good.
 TILES = 10, 6
 # A tile has detail if this share of its pixels differ from their neighbours by so many levels.
 DETAIL_SHARE, DETAIL_LEVELS = 0.03, 3
@@ -75,7 +75,7 @@ def _quality_fault(motion: EgoMotion, nearness: np.ndarray, ignored: Sequence[Bo
     has_detail, level = (_per_tile(is_sharp) > 255 * DETAIL_SHARE) & watched, _per_tile(grey)
     is_black, is_white = ~has_detail & (level < BLACK), ~has_detail & (level > WHITE)
     is_clipped = is_black | is_white | ~watched
-    # Movers come from the sides, so half of the columns is too much to lose.
+    # Movers enter from the sides, so far fewer columns than tiles may be lost.
     if is_clipped.mean() > MOST_CLIPPED or is_clipped.all(axis=0).mean() >= 0.4:
         if is_white.sum() > is_black.sum():
             return "images are mostly white: is the camera dazzled?"

@@ -17,16 +17,18 @@ from movdet_ros.tracking.spatial.target import Target
 
 LONGEST_SILENCE, SAME_SCAN = 0.4, 0.002  # Seconds.
 SHIFTED = 0.8  # A box has moved once its IoU with its earlier self is under this.
-# A mover on unchanged readings may be a simulator's shadow, so that verdict ends after a while.
+# A mover over unchanged readings may be a shadow in a simulator, so that fault times out.
 SUSPICION_SECONDS = 10.0
 EDGE_STEP, FEWEST_EDGES = 0.2, 2  # Between neighbours, as a share of the depth; for each 10 rows.
 MOST_EDGES = 0.6  # As a share of all neighbours. A scan of a crowd has up to a half.
 ROUNDING = 0.0015  # Metres. A simulator's readings flicker by less while its robot settles.
-NOISY_SHARE = 0.3  # Of the readings, that change from frame to frame although nothing moves.
+# The share of readings that a noisy sensor changes in each frame of a still scene.
+NOISY_SHARE = 0.3
 
 
 class RangeCheck:
-    """Readings that repeat are a still scene to a simulator. They are frozen if the sensor had
+    """A simulator repeats the readings of a still scene. So they count as frozen only if the sensor
+    had
     noise, if the camera moves past edges that stay, or if a mover travels over them."""
 
     def __init__(self) -> None:

@@ -17,7 +17,8 @@ FEWEST_DEPTHS = 6
 DEPTH_ERROR = 0.01  # The least standard deviation of a distance, as a share of it.
 CORE = 0.6  # Only the middle of a box is measured: this share of its sides.
 FLANK = 0.3  # The background is taken from strips beside a box, of this share of its width.
-MOST_HOLES = 0.25  # A box with this share of holes more than its flanks has a target in them.
+# If a box has this share more holes than the strips beside it, its target gives no depth.
+MOST_HOLES = 0.25
 THINNEST = 0.05  # The least share of a box's depths that can be its target.
 BLOCKED = 0.15  # Metres. What is nearer covers the sensor.
 LEAST_COVERAGE = 0.25  # The share of the view in which a sensor must have readings.
@@ -140,7 +141,8 @@ class DepthRanger:
             elif distance == own.min() == _distances(self._sample).max(initial=0) and any(
                 map(len, beside)
             ):
-                return Gap.UNKNOWN  # One value, behind all else, is a driver's mark.
+                # A single value beyond all others is a driver's code for "no reading".
+                return Gap.UNKNOWN
         if len(own) < FEWEST_DEPTHS:
             return gap
         found = range_of(own, readings.size, stands_out=True)

@@ -52,7 +52,7 @@ class SightCheck:
         picture = self._picture.fault(motion, ranger_of(motion.now.observation), ignored)
         fault = result.sight.cause or picture or self._detector_fault(seconds)
         if fault:
-            # The one frame in which a fault ends often has another.
+            # The frame in which a fault ends often shows a different fault.
             if fault == self._found or not self._found or self._cause == STARTING.cause:
                 self._cause = fault
             self._fault_at = seconds

@@ -15,20 +15,20 @@ from movdet_ros.tracking.spatial.ranging import FLANK
 SLACK = 0.05  # A box's error, as a share of its sides.
 MISSED_LEGS = 0.15  # A box may end this share of its height above the legs that a scan meets.
 HIGHEST_SCAN = 1.5  # Metres. A mover that reached further below a beam would be under the floor.
-# The rows of a box that count in a cloud. The floor is at its foot, and so is most that hides it.
+# The rows of a box that are used in a cloud. The lowest mostly show floor or occluders.
 CLOUD_ROWS = 0.1, 0.75
-LEAST_SHARE, USUAL_SHARE = 0.15, 0.3  # Of the beams in a box, that its mover stops.
+LEAST_SHARE, USUAL_SHARE = 0.15, 0.3  # The share of the beams in a box that its mover must stop.
 BODY = 0.5, 0.05  # One mover's limbs lie within so many metres, plus this share of the distance.
 SAME_SURFACE = 0.2  # Metres by which a surface may bend as it leaves the box.
 STEEPEST_STEP = 0.1  # Between two beams on one wall, as a share of the distance.
 MOST_SURFACES = 5
-FEWEST_OPEN_BEAMS = 3  # Fewer, on a surface that goes on to one side, are as likely a wall's.
+FEWEST_OPEN_BEAMS = 3  # With fewer beams, a surface that extends to one side may be a wall.
 # What a surface's fit loses for each beam beside the box, and for each box width off its middle.
 SPILL_COST, OFFSET_COST = 1.5, 1.5
 LEAST_FIT = 0.15
 EXPECTED_GAIN = 2.5  # How many times better a surface fits at the distance that was predicted.
 HIDING = 0.8  # How far a surface that fits rules out those behind it.
-LAYERS, LAYERS_PER_E = 40, 4  # Of depth, in which a cloud is told from a scan.
+LAYERS, LAYERS_PER_E = 40, 4  # The slices of depth that are used to tell a cloud from a scan.
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -97,7 +97,7 @@ def target_surface(
         if abs(off) < 1:
             score, is_allowed = EXPECTED_GAIN * score, True
         elif not math.isnan(expected):
-            # What lies behind the prediction and goes on is the background.
+            # A surface behind the predicted range that extends beyond the box is background.
             is_allowed = is_allowed and is_clear and not (off > 0 and open_sides > 0)
         if is_allowed and score > most:
             best, most = (start, end, open_sides), score

@@ -131,5 +131,5 @@ def _sampled(inverse_depth: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     nearest, between = (
         remapped(inverse_depth, at, how) for how in (cv2.INTER_NEAREST, cv2.INTER_LINEAR)
     )
-    # On a slope the nearest pixel would feign an approach, and across an edge a blend is nowhere.
+    # Interpolate on slopes, where the nearest pixel gives a false approach, but not across edges.
     return np.where(abs(between - nearest) < SLOPE * nearest, between, nearest)

@@ -34,7 +34,7 @@ class Thresholds(Settings):
 
 @dataclass(frozen=True)
 class OcclusionGateSettings(Thresholds):
-    # These thresholds lie nearer to the usual response, and so must the rest.
+    # The relative thresholds are nearer to the usual response, so the other margins shrink too.
     SHUT_RATE: ClassVar[float] = 0.03
     BELIEVED_AFAR: ClassVar[float] = 0.8
     learn_above: float = setting(0.3, "Peak response above which the filter learns.", 0, 1)
@@ -50,8 +50,8 @@ class OcclusionGateSettings(Thresholds):
 class OcclusionGate:
     """A filter's scale differs from target to target, so the gate keeps each one's usual response.
 
-    That level also sinks while the gate is shut. Otherwise a filter that has stopped learning
-    would never get used to a target whose looks have changed for good.
+    That level also sinks while the gate is shut. Otherwise a filter that has stopped learning would
+    never adapt to a lasting change of appearance.
     """
 
     def __init__(self, settings: Thresholds) -> None:

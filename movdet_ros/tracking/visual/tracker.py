@@ -138,7 +138,7 @@ class Tracker:
 
 
 def touching(box: Box, frame: Frame) -> Box:
-    """Beyond the frame there is nothing to see, so a filter would never come back from there."""
+    """Keeps the box's centre in the frame, since a filter outside it could never recover."""
     cx, cy = box.centre
     sides = min(max(box.w, 1), 4 * frame.width), min(max(box.h, 1), 4 * frame.height)
     return Box.around(min(max(cx, 0), frame.width), min(max(cy, 0), frame.height), *sides)

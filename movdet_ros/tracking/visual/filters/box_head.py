@@ -61,7 +61,8 @@ class BoxHead:
             other = fit_box(frame, expected, self._template)
             box, fit = other if other[1] > fit else (box, fit)
         if not found.state.update:
-            # The head goes by shape. Without the filter's word, the appearance must agree too.
+            # The head matches shape only. If the filter's response is weak, the appearance must
+            # agree too.
             fit = min(fit, float((embed(frame, [box])[0] * self._first_view).sum()) + LENIENCE)
         is_fit = fit >= self._settings.learn_above
         if found.state.update and not is_fit:
