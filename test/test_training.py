@@ -18,6 +18,7 @@ from training import __main__ as command
 from training import fit, shards
 from training.batches import Varied, batches, cropped, fields
 from training.recipe import Recipe
+from training.scenes import HARD_CASTS
 
 
 def as_batch(records):
@@ -51,15 +52,21 @@ def test_a_crop_keeps_pictures_labels_and_boxes_together():
         assert corners.tolist() == [5, 0, 29, 17]
 
 
-@pytest.mark.parametrize("topic", ["water", "fast", "plain", "sky", "wind", "road"])
+@pytest.mark.parametrize("topic", ["water", "fast", "plain", "sky", "wind", "road", *HARD_CASTS])
 def test_each_topic_gives_movers_whose_boxes_hold_their_cells(topic):
-    number = [theme.topic for theme in shards.THEMES].index(topic)
+    number = next(n for n in shards.shard_numbers(60, 0.5) if shards.theme_of(n).topic == topic)
     examples = itertools.islice(shards.shard_examples(0, number), 40)
     example = next(e for e in examples if np.isin(e.owners, range(1, 64)).any())
     for owner in set(np.unique(example.owners)) - {0, 255}:
         cells = np.argwhere(example.owners == owner)[:, ::-1] + 0.5
         box = example.boxes[owner]
         assert (cells > box[:2] - 1).all() and (cells < box[2:] + 1).all()
+
+
+def test_hard_shards_are_spread_among_the_others():
+    is_hard = np.array(shards.shard_numbers(10, 0.4)) >= shards.HARD_FROM
+    assert is_hard.reshape(2, 5).sum(axis=1).tolist() == [2, 2]
+    assert shards.shard_numbers(3, 0) == [0, 1, 2]
 
 
 def test_shards_are_seeded_and_a_stopped_fit_goes_on_the_same_way(tmp_path, monkeypatch):
@@ -94,14 +101,18 @@ def test_the_command_trains_anew_for_other_arguments_and_its_weights_load(
     monkeypatch.setattr(command, "ProcessPoolExecutor", lambda *_: ThreadPoolExecutor(1))
     before, start = shipped("default").read_bytes(), ["--init", str(shipped("default"))]
 
-    def trained(steps):
-        sizes = ["--shards", "1", "--batch", "2", "--steps", str(steps)]
+    def trained(steps, keep=0):
+        sizes = ["--shards", "1", "--batch", "2", "--steps", str(steps), "--keep", str(keep)]
         command.main(["--cache", str(tmp_path), "--out", str(tmp_path), *start, *sizes])
         return read_trained(tmp_path / shipped("default").name, "default")
 
     with monkeypatch.context() as patch:
         patch.setattr(command, "quantised", lambda *_: None)
-        longer = trained(2)
+        longer, blended = trained(2), trained(2, keep=0.75)
+    first = read_trained(shipped("default"), "default")
+    wanted = 0.75 * first.tensors["head.bias"] + 0.25 * longer.tensors["head.bias"]
+    assert blended.tensors["head.bias"] == pytest.approx(wanted, rel=2e-3)
+    assert not np.array_equal(blended.tensors["head.weight"], longer.tensors["head.weight"])
     shorter = trained(1)
     assert re.findall(r"step (\d) of .* validation \d", capsys.readouterr().out) == ["2", "1"]
     assert shorter.recipe["steps"] == 1 and shorter.recipe["seed"] == 0 and shorter.recipe["init"]
@@ -125,6 +136,7 @@ def test_the_shipped_weights_are_small_and_have_the_recipe_that_make_runs(preset
     ]
     for stage in reversed([stage for stage in stages if preset in stage["presets"]]):
         stage["until"] = stage["until"] or stage["steps"]
+        recipe = Recipe(**recipe)._asdict()
         assert all(stage[name] == recipe[name] for name in Recipe._fields if name != "init")
         recipe = recipe["init"]
     assert recipe is None and shipped(preset).stat().st_size < 5e6

@@ -79,6 +79,11 @@ def shard_numbers(count: int, hard_share: float) -> list[int]:
     return [next(hard if each else usual) for each in is_hard]
 
 
+def theme_of(number: int) -> Theme:
+    themes = HARD_THEMES if HARD_FROM <= number < VALIDATION_FROM else THEMES
+    return themes[number % len(themes)]
+
+
 def shard_path(folder: Path, number: int) -> Path:
     return folder / f"shard-{number:04}.npy"
 
@@ -89,8 +94,7 @@ def shard_examples(seed: int, number: int) -> Iterator[Example]:
         for other in itertools.count(VALIDATION_FROM):
             yield from itertools.islice(shard_examples(seed, other), 0, 16, 2)
     textures = Textures(np.random.default_rng((seed, number)), 10)
-    themes = HARD_THEMES if HARD_FROM <= number < VALIDATION_FROM else THEMES
-    theme = themes[number % len(themes)]
+    theme = theme_of(number)
     for index, camera in enumerate(itertools.cycle(theme.cameras)):
         palette = Palette(np.random.default_rng((seed, number, index)), textures)
         scene = TrainingScene(palette, theme.is_busy, theme.is_sunny, camera, theme.topic)

@@ -15,11 +15,13 @@ from numba import njit
 from movdet_ros.motion.matches import Matches, agreement, damped_step
 from movdet_ros.motion.plane import FEWEST_MATCHES
 from movdet_ros.motion.working_image import CELL, WorkingImage, grid
-from movdet_ros.numerics.quantiles import median
+from movdet_ros.numerics.quantiles import median, quantile
 
 # How far a match may lie off its line: pixels, plus a share of the flow's length.
 TOLERANCE, RELATIVE_TOLERANCE = 0.25, 0.03
 SEARCH_MATCHES = 120
+# The camera stands if this share of the matches have moved by less than so many pixels.
+RESTING_SHARE, RESTING_SHIFT = 0.75, 0.15
 # The share of the votes that a direction loses for being across the last one.
 STEADINESS = 0.05
 AHEAD = np.array([0.0, 0, 1])
@@ -54,7 +56,10 @@ def fit_epipolar(
     if now.camera is not None:
         centre = now.camera[:2, 2].astype(np.float32)
     turn, direction = np.zeros(5), last
-    if len(matches.weights) >= 2 * FEWEST_MATCHES:
+    if quantile(np.hypot(*(matches.earlier - matches.now).T), RESTING_SHARE) < RESTING_SHIFT:
+        # A standing camera has no direction. A fit would take a mover's, and explain it away.
+        direction = AHEAD
+    elif len(matches.weights) >= 2 * FEWEST_MATCHES:
         steps = (matches.earlier - matches.now) / focal
         places = (matches.now - centre) / focal + steps / 2
         tolerance = TOLERANCE / focal + RELATIVE_TOLERANCE * median(np.hypot(*steps.T))

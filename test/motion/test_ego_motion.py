@@ -1,9 +1,10 @@
 import cv2
 import numpy as np
 import pytest
-from footage import ground, noisy
+from footage import frame_with, ground, noisy
 from spatial import drive
 
+from movdet_ros.core.boxes import Box
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.observation import Observation
 from movdet_ros.motion.background import Background
@@ -122,3 +123,12 @@ def test_two_estimators_of_one_process_measure_the_flow_once(monkeypatch):
         frame = Frame(np.roll(ground(), 3 * index, axis=1))
         first, second = (each.estimate(Observation(frame, index / 10)) for each in estimators)
     assert len(calls) == 3 and first.valid and np.array_equal(first.camera, second.camera)
+
+
+def test_a_mover_before_a_standing_camera_is_not_explained_as_parallax():
+    estimator = EgoMotionEstimator(MotionSettings())
+    for index in range(2):
+        seen = Observation(Frame(frame_with(Box(30 + 6 * index, 20, 40, 100))), index / 10)
+        motion = estimator.estimate(seen)
+    fitted = fit_epipolar(motion.now, motion.step.flow.vectors, motion.step.matches, AHEAD)
+    assert np.median(length(fitted.unexplained)[8:18, 11:17]) > 2

@@ -3,7 +3,8 @@ from footage import ground
 
 from movdet_ros import Box, Detection
 from movdet_ros.core.frame import Frame
-from movdet_ros.tracking.association import are_covered, associate
+from movdet_ros.networks.embedding import embed
+from movdet_ros.tracking.association import are_covered, associate, views_of
 from movdet_ros.tracking.life_cycle import Phase
 from movdet_ros.tracking.measurement import Measurement, Source
 from movdet_ros.tracking.timeline import BufferedFrame
@@ -33,6 +34,14 @@ def test_appearance_decides_where_place_cannot():
     tracks = [track(HERE, RED), track(HERE.shifted(4, 0), BLUE)]
     found = [measured(HERE.shifted(1, 0)), measured(HERE.shifted(3, 0))]
     assert paired(tracks, found, [BLUE, RED]) == [1, 0]
+
+
+def test_a_lone_tracks_box_is_embedded_now_and_then_and_a_contested_one_always():
+    (real,) = embed(NOW.frame, [HERE])
+    lone = track(HERE, -real)
+    assert np.array_equal(views_of([lone], [HERE], NOW), [real])
+    assert np.array_equal(views_of([lone], [HERE], NOW), [-real])
+    assert np.array_equal(views_of([lone, track(HERE.shifted(15, 0))], [HERE], NOW), [real])
 
 
 def test_a_far_box_is_a_newcomer_however_alike():
