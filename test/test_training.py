@@ -136,7 +136,7 @@ def test_the_shipped_weights_are_small_and_have_the_recipe_that_make_runs(preset
     ]
     for stage in reversed([stage for stage in stages if preset in stage["presets"]]):
         stage["until"] = stage["until"] or stage["steps"]
-        recipe = Recipe(**recipe)._asdict()
+        recipe = Recipe._field_defaults | recipe
         assert all(stage[name] == recipe[name] for name in Recipe._fields if name != "init")
         recipe = recipe["init"]
     assert recipe is None and shipped(preset).stat().st_size < 5e6
