@@ -12,7 +12,7 @@
     threads: 0
     # Where motion does not count: 'x y w h' in shares of the frame, several joined by ';'.
     ignore_regions: ""
-    # Least time between the frames that get the full work. (0 to 2 s)
+    # Least time between key frames, unless something is fast. (0 to 2 s)
     key_interval: 0.075
     # default runs on two cores; accurate wants a GPU; paper is the paper. (one of default,
     # accurate, paper)
@@ -118,7 +118,7 @@
     buffer_time: 1.0
     # Where motion does not count: 'x y w h' in shares of the frame, several joined by ';'.
     ignore_regions: ""
-    # Least time between the frames that get the full work. (0 to 2 s)
+    # Least time between key frames, unless something is fast. (0 to 2 s)
     key_interval: 0.075
     # Largest gap between image and depth stamps. (0 to 1 s)
     depth_tolerance: 0.05

@@ -18,7 +18,8 @@ DOC_HEAD = """\
 # Parameters
 
 `tools/write_reference.py` makes this page and `config/pipeline.yaml` from the code. A dotted name
-is a nested key in YAML. [Nodes](nodes.md#changing-parameters) says how changes apply.
+is a nested key in YAML. [Nodes](nodes.md#changing-parameters) says how changes apply, and
+[Getting started](getting-started.md#terms) defines the terms.
 
 `Pipeline(detector={...}, tracker={...})` takes the same names, but for those that only a node
 needs: the first table, `depth_tolerance`, `rectified`, `world_frame`, `detection_wait`,

@@ -18,7 +18,7 @@ class MotionSettings(Settings):
         "", "Where motion does not count: 'x y w h' in shares of the frame, several joined by ';'."
     )
     key_interval: float = setting(
-        KEY_INTERVAL, "Least time between the frames that get the full work.", 0, 2, "s"
+        KEY_INTERVAL, "Least time between key frames, unless something is fast.", 0, 2, "s"
     )
 
     def check(self) -> None:
