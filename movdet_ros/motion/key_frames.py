@@ -1,4 +1,4 @@
-"""Which frames are key frames, on which the detector runs: about ten a second, and every one while something is fast."""
+"""Which frames are key frames: about ten a second, and every one while something is fast."""
 
 from __future__ import annotations
 

@@ -14,7 +14,7 @@ SURE_TRAVEL = 0.06  # Box sizes that a track is credited with if our detector is
 LEAST_IN_VIEW = 0.35
 # The share of the score that is needed where parallax cannot pass for motion: before a standing
 # camera, or for a box with depth that is above these log-odds.
-NO_PARALLAX_SHARE, RANGED_ODDS = 0.36, 0.5
+NO_PARALLAX_SHARE, RANGED_ODDS = 0.2, 0.25
 
 
 def evidence_of(

@@ -62,11 +62,13 @@ class Estimate:
         self.axes, self.box = axes, Box(*_box_of(axes))
 
     @classmethod
-    def at(cls, box: Box, error: float) -> Estimate:
+    def at(cls, box: Box, error: float, velocity: tuple[float, float] | None = None) -> Estimate:
         axes, units = np.zeros((4, 5)), np.array([box.side, box.side, 1, 1])
         axes[:, VALUE], axes[:, VARIANCE] = coordinates(box), (error * units) ** 2
         axes[:, RATE_VARIANCE] = (np.repeat(FIRST_SPEED, 2) * units) ** 2
-        return cls(axes)
+        # The prior widens to a measured velocity, or a fast mover's would be taken for an outlier.
+        axes[:2, RATE_VARIANCE] += np.square(velocity or (0, 0))
+        return cls(axes).with_velocity(velocity)
 
     @property
     def velocity(self) -> tuple[float, float]:

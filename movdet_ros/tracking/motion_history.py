@@ -37,7 +37,7 @@ class MotionHistory:
     """Each list of `frames` runs from that of the measurement to the newest."""
 
     def __init__(self, frames: Sequence[BufferedFrame], first: Measurement) -> None:
-        start = Estimate.at(first.box, first.error).with_velocity(first.detection.velocity)
+        start = Estimate.at(first.box, first.error, first.detection.velocity)
         self.steps = {frames[0].seconds: Step(start, start)}
         self._measurements: dict[float, list[Measurement]] = {}
         self._replay(frames)

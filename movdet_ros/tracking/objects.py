@@ -54,7 +54,7 @@ def recognise(
             if not track.is_recognised(then.seconds):
                 # Our own box may have held a neighbour too.
                 velocity = track.motion.steps[then.seconds].estimate.velocity
-                start = Estimate.at(found[col].box, found[col].error).with_velocity(velocity)
+                start = Estimate.at(found[col].box, found[col].error, velocity)
                 track.motion.replace(frames, start)
             track.observe(frames, found[col], views[col], is_shared=False)
     unpaired = sorted(set(range(len(found))) - set(pairs.values()))

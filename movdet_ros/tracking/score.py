@@ -12,7 +12,7 @@ FITTED = Path(__file__).with_name("score_model.json")
 INTERVAL, MOST_WEIGHT = 0.1, 1.5
 CONFIRM_TIME = 0.075  # The default `confirm_time`, for which `confirm` is fitted.
 # Above the threshold to confirm: from where a track is held when it stops, and the upper bound.
-HOLD_MARGIN, CEILING_MARGIN = 2.0, 5.0
+HOLD_MARGIN, CEILING_MARGIN = 1.5, 4.5
 FLOOR = -1.0  # A track ends here, or is lost if it has an id.
 
 

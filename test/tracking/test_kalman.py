@@ -39,3 +39,8 @@ def test_a_box_that_the_camera_leaves_far_behind_stays_finite():
     for _ in range(300):
         estimate = estimate.predicted(0.1, turning)
     assert np.isfinite(estimate.axes).all() and abs(estimate.box.x) < 1e5
+
+
+def test_a_new_track_starts_at_the_velocity_of_a_mover_that_outruns_its_width():
+    ahead = Estimate.at(Box(0, 0, 30, 70), 0.05, (1500, 0)).predicted(1 / 30, STILL)
+    assert ahead.box.x == pytest.approx(50, abs=5)

@@ -22,7 +22,7 @@ from movdet_ros.tracking.spatial.ranging import (
     Gap,
     Range,
 )
-from movdet_ros.tracking.spatial.surfaces import beams_near, target_surface
+from movdet_ros.tracking.spatial.surfaces import BODY, beams_near, target_surface
 from movdet_ros.tracking.spatial.target import LEAST_FORWARD, cut_edges
 from movdet_ros.tracking.spatial.target_flow import fit_growth
 
@@ -73,7 +73,20 @@ class BeamRanger:
 
     def measure(self, box: Box, expected: float | None, *, is_clear: bool) -> Range | Gap:
         bounds, (_, is_top_cut, _, is_bottom_cut) = self._bounds(box), cut_edges(box, self._size)
-        cuts = bool(is_top_cut), bool(is_bottom_cut)
+        found = self._measured(bounds, (bool(is_top_cut), bool(is_bottom_cut)), expected, is_clear)
+        if expected is None or (isinstance(found, Range) and found.distance < expected + BODY[0]):
+            return found
+        # The box of a walker who stops may shrink to the torso, while the scan still hits the legs.
+        below = self._measured(bounds, (bool(is_top_cut), True), expected, False)
+        return below if isinstance(below, Range) else found
+
+    def _measured(
+        self,
+        bounds: tuple[float, float, float, float],
+        cuts: tuple[bool, bool],
+        expected: float | None,
+        is_clear: bool,
+    ) -> Range | Gap:
         x, depths, count, is_scan = beams_near(self._beams, bounds, cuts)
         if count < 0:
             # A beam that passes through the box may have gone over or under the mover.
