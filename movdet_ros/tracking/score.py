@@ -22,7 +22,7 @@ def weight_of(interval: float) -> float:
 
 @dataclass(frozen=True)
 class ScoreModel:
-    """`python -m training.track_score` fits these to the detector's weights."""
+    """These suit the detector's weights. `python -m training.track_score` searches for them."""
 
     neutral: float  # The detection score at which the ratio is zero.
     miss: float  # The ratio of a key frame without a detection, and the least of any.
