@@ -18,6 +18,7 @@ from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.networks.embedding import embed
 from movdet_ros.tracking import chosen, holding, objects
 from movdet_ros.tracking.association import INSIDE, SAME_TARGET, are_covered, associate, views_of
+from movdet_ros.tracking.duplicates import Duplicates
 from movdet_ros.tracking.evidence import evidence_of
 from movdet_ros.tracking.life_cycle import FOLLOWED, Phase, next_phase
 from movdet_ros.tracking.manager_settings import ManagerSettings
@@ -56,6 +57,7 @@ class TrackManager:
         """Ends all tracks, for a stream that starts over. Their ids are never used again."""
         self._tracks: list[Track] = []
         self._timeline, self._locator, self._contacts = Timeline(), Locator(), ContactTimer()
+        self._duplicates = Duplicates()
         self._now: BufferedFrame | None = None
         self._answered_at = self._recognised_at = -math.inf
 
@@ -150,6 +152,8 @@ class TrackManager:
                 track.observe(frames, found[col], view, any(inside[:, col] > INSIDE))
             if not track.chosen:
                 holding.refine(track, then)
+        duplicates = self._duplicates.found(tracks, movers, interval)
+        self._tracks = [track for track in self._tracks if track not in duplicates]
         is_part = (shares_inside(boxes, [track.box for track in movers]) > INSIDE).any(axis=1)
         for col in sorted(set(range(len(found))) - set(pairs.values())):
             if gains[col] > 0 and not is_part[col] and len(self._tracks) < MOST_FOLLOWED:

@@ -5,6 +5,7 @@ from movdet_ros import Box, Detection
 from movdet_ros.core.frame import Frame
 from movdet_ros.networks.embedding import embed
 from movdet_ros.tracking.association import are_covered, associate, views_of
+from movdet_ros.tracking.duplicates import Duplicates
 from movdet_ros.tracking.life_cycle import Phase
 from movdet_ros.tracking.measurement import Measurement, Source
 from movdet_ros.tracking.timeline import BufferedFrame
@@ -62,3 +63,17 @@ def test_confirmed_tracks_choose_before_tentative_ones():
 
 def test_the_one_that_reaches_lower_is_in_front():
     assert are_covered([track(HERE), track(HERE.shifted(5, 15))]) == [True, False]
+
+
+def test_the_younger_of_two_tracks_that_long_share_one_mover_is_a_duplicate():
+    def after(seconds, view, detected):
+        tracks, duplicates = [track(HERE), track(HERE.shifted(2, 0), view)], Duplicates()
+        tracks[0].id, tracks[1].id = 1, 2
+        for step in range(round(10 * seconds)):
+            found = duplicates.found(tracks, [tracks[n] for n in detected(step)], 0.1)
+        return [each in found for each in tracks]
+
+    assert after(2, RED, lambda step: [step % 2]) == [False, True]
+    assert after(1, RED, lambda step: [step % 2]) == [False, False]
+    assert after(2, BLUE, lambda step: [step % 2]) == [False, False]
+    assert after(2, RED, lambda _: [0, 1]) == [False, False]
