@@ -82,6 +82,8 @@ HARD_CASTS: dict[str, dict[str, float]] = {
     "garden": {"person": 2, "car": 2, "cycle": 1, "animal": 1},
     "roadside": {"car": 3, "cycle": 1, "person": 1},
 }
+LARGE_TOPICS = "harbour", "large"
+SPARSE_TOPICS = *LARGE_TOPICS, "shore"
 SPRITES: dict[str, float] = {
     "person": 2,
     "runner": 1,
@@ -201,7 +203,7 @@ class TrainingScene:
             )
             cast = {"person": 1} if kind != "water" and palette.chance(0.4) else cast
         cast = HARD_CASTS.get(self.topic or "", cast)
-        if self.topic in ("harbour", "large", "shore"):
+        if self.topic in SPARSE_TOPICS:
             count = rng.choice([1, 1, 1, 2] if shoot.kind == "follow" else [0, 1, 1, 1, 2])
         elif self.topic == "motorway":
             count = rng.integers(2, 12)
@@ -232,7 +234,7 @@ class TrainingScene:
                         palette.between(0.3, 1.2)
                     )
                 )
-        for _ in range(rng.integers(0, 2 if self.topic in ("harbour", "large", "shore") else 6)):
+        for _ in range(rng.integers(0, 2 if self.topic in SPARSE_TOPICS else 6)):
             figure = self._figure(SPECIES[self._choose(cast)], 0.35 * palette.chance(0.4))
             self._add_still(self._sized(figure))
         if kind == "street" and self.topic != "motorway" and palette.chance(0.7):
@@ -244,11 +246,11 @@ class TrainingScene:
             tree = things.plant(palette, palette.between(0.04, 0.2))
             height = math.hypot(shoot.distance, shoot.height) / shoot.focal * rng.uniform(80, 300)
             self._add_still(tree.scaled(height / tree.size()[2]), wind, room=0.2)
-        for _ in range(rng.integers(1, 4) * (self.topic == "garden")):
+        for _ in range(rng.integers(1, 4) if self.topic == "garden" else 0):
             height = math.hypot(shoot.distance, shoot.height) / shoot.focal * rng.uniform(110, 380)
             tree = large_things.sapling(palette).scaled(height / 4)
             self._add_still(tree, palette.between(0.15, 1.2), room=0.02)
-        for _ in range(rng.integers(1, 5) * (self.topic == "roadside")):
+        for _ in range(rng.integers(1, 5) if self.topic == "roadside" else 0):
             side = rng.choice([-1, 1]) * palette.between(3.5, 12)
             spot = placed((palette.between(10, 60), side, 0), rng.normal(0, 0.2))
             self._set.scenery.include(large_things.signboard(palette), spot)
@@ -287,7 +289,7 @@ class TrainingScene:
 
     def _sized(self, figure: Figure) -> Figure:
         """In a scene of large things, from a fifth of the frame's width to most of it."""
-        if self.topic not in ("harbour", "large"):
+        if self.topic not in LARGE_TOPICS:
             return figure
         shoot, (length, _, height) = self.shoot, figure.size()
         pixel = math.hypot(shoot.distance, shoot.height) / shoot.focal
@@ -369,7 +371,7 @@ class TrainingScene:
         if shoot.kind == "hand" and not species.walks:
             figure, size, speed = figure.scaled(0.4), 0.4 * size, 0.3 * speed
         radius = size[:2].mean() / 2
-        if self.topic in ("harbour", "large"):
+        if self.topic in LARGE_TOPICS:
             radius, speed = min(radius, 1), palette.between(0.03, 0.8) * size[0]
         if (spot := self._spot(radius, 0.2 if is_followed else 0.55)) is None:
             return
