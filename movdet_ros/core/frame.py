@@ -57,6 +57,7 @@ class Frame:
         self.height, self.width = self.image.shape[:2]
         self._levels = {0: self.image}
         self._resized: dict[tuple[int, int], np.ndarray] = {}
+        # Re-entrant, since making one shared result may need another.
         self.serial, self._lock = next(_SERIALS), threading.RLock()
         self._made: dict[Hashable, Any] = {}
 

@@ -44,15 +44,12 @@ def propose(
     is_bright = is_believed & (mask > SILHOUETTE_LEVEL * cv2.dilate(mask, SILHOUETTE_WINDOW))
     silhouettes = cv2.connectedComponents(is_bright.view(np.uint8))[1].take(cells)
     is_part = _complete(votes, cells, owners, silhouettes, mask)
+    kept = votes[~is_part & (votes[:, 4] > least)]
     return [
         Proposal(
-            Box(CELL * left, CELL * top, CELL * (right - left), CELL * (bottom - top)),
-            score,
-            np.array(own),
+            Box(left, top, right - left, bottom - top).rescaled(CELL, CELL), score, np.array(own)
         )
-        for left, top, right, bottom, score, *own, _ in votes[
-            ~is_part & (votes[:, 4] > least)
-        ].tolist()
+        for left, top, right, bottom, score, *own, _ in kept.tolist()
     ]
 
 

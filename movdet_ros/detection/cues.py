@@ -66,7 +66,7 @@ class CueMaker:
     """For one stream, from its first key frame on."""
 
     def __init__(self, first: WorkingImage) -> None:
-        self._background = Background(first.half, first.half_lens)
+        self._background = Background(first.half_planes, first.half_lens)
         self._means: np.ndarray = np.zeros((len(LASTING_CUES), *first.cell_grey.shape), np.float32)
         self._attached = np.zeros(first.cell_grey.shape, np.float32)
         self._steps, self._memory, self._direction = 0, 0.0, AHEAD
@@ -100,7 +100,7 @@ class CueMaker:
         )
         self._memory = min(background_memory, lasting)
         difference = self._background.compare(
-            now.half, step.homography, elapsed * pace, self._memory
+            now.half_planes, step.homography, elapsed * pace, self._memory
         )
         noise = cv2.blur(difference.noise, (3, 3)) + np.float32(2)
         fine |= {"change": 2 * difference.change / noise, "tint": 4 * difference.tint / noise}
@@ -112,7 +112,7 @@ class CueMaker:
     def rest(self, now: WorkingImage, background_memory: float) -> None:
         """In place of `cues` while nothing changes. The background ages in long steps."""
         if (elapsed := now.seconds - self._seconds) >= RESTING_STEP:
-            self._background.compare(now.half, np.eye(3), elapsed, background_memory)
+            self._background.compare(now.half_planes, np.eye(3), elapsed, background_memory)
             self._seconds = now.seconds
 
     def _colour_cues(self, now: WorkingImage, step: KeyStep) -> tuple[Cues, Cues]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from movdet_ros.core.observation import Observation
 from movdet_ros.detection.cues import CueMaker, Cues, mirrored, packed
@@ -32,12 +32,10 @@ class Answer(NamedTuple):
 
     @classmethod
     def of(cls, output: np.ndarray, sensitivity: float) -> Answer:
-        shift = REAL_VIDEO_BIAS + SENSITIVITY_POWER * float(
-            logit(min(max(sensitivity, 0.01), 0.75))
-        )
-        mask, quality = (1 / (1 + cv2.exp(-logits)) for logits in (output[0] + shift, output[5]))
+        shift = REAL_VIDEO_BIAS + SENSITIVITY_POWER * float(logit(np.clip(sensitivity, 0.01, 0.75)))
+        mask = expit(output[0] + shift)
         reach = np.exp(np.minimum(output[1:5], 6)) - 0.5
-        return cls(mask, reach, quality, output[6:].copy())
+        return cls(mask, reach, expit(output[5]), output[6:].copy())
 
 
 class View:

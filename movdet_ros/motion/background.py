@@ -50,20 +50,19 @@ class Background:
     """Two colours per pixel, of which the older is the background.
 
     The model stays in the pixels of an anchor frame, since warping it for every frame would blur
-    it away. It moves only when the camera has turned far.
+    it away. It moves only when the camera has turned far. Images come as planes (BGR, rows, cols).
     """
 
     def __init__(self, image: np.ndarray, lens: Lens = PINHOLE) -> None:
-        self._size, self._lens = (image.shape[1], image.shape[0]), lens
+        self._size, self._lens = (image.shape[2], image.shape[1]), lens
         self._to_anchor, self._unaligned = np.eye(3), 0
-        self._model = np.zeros((PLANES, *image.shape[:2]), np.float32)
-        self._restart(planes_of(image), True)
+        self._model = np.zeros((PLANES, *image.shape[1:]), np.float32)
+        self._restart(image, True)
 
     def compare(
         self, image: np.ndarray, homography: np.ndarray, elapsed: float, memory: float
     ) -> Difference:
         """Also learns the image. `homography` takes it to the last one, at twice their size."""
-        image = planes_of(image)
         if not is_still(homography):
             halving = resizing((2, 2), (1, 1))
             self._to_anchor = self._to_anchor @ halving @ homography @ inverted(halving)

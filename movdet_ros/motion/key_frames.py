@@ -51,10 +51,9 @@ def prediction_error(now: WorkingImage, key: WorkingImage, flows: list[np.ndarra
     """
     seen, before = (cell_colours(each.observation.frame) for each in (now, key))
     before, gap = at_level_of(seen, before), np.full_like(seen, 255)
+    planes = planes_of(before)
     for flow in flows:
-        expected = (
-            cv2.merge(list(warp(planes_of(before), flow, now.size))) if flow.any() else before
-        )
+        expected = cv2.merge(list(warp(planes, flow, now.size))) if flow.any() else before
         brighter = cv2.subtract(seen, cv2.dilate(expected, NEIGHBOURS))
         darker = cv2.subtract(cv2.erode(expected, NEIGHBOURS), seen)
         gap = cv2.min(gap, cv2.max(brighter, darker))

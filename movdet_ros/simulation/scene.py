@@ -70,7 +70,7 @@ def hall_of(palette: Palette) -> Figure:
         (0.3, 0.3, 2.2),
         palette.material(1, "grain", colour=(0.55, 0.6, 0.62), contrast=0.4),
     )
-    # Appearance alone make no mover: this person stands, and gets no track.
+    # Appearance alone makes no mover: this person stands, and gets no track.
     hall.include(creatures.person(palette, 0), placed((11, -3, 0), 2.5))
     return hall
 

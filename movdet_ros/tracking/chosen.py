@@ -105,8 +105,8 @@ def _follow(
 def _judged(
     track: Track, now: BufferedFrame, found: TrackerResult, movers: Sequence[Track] | None
 ) -> tuple[float, np.ndarray]:
-    """The log-odds that the match is the target, and its view. With `movers`, it is a re-
-    detection."""
+    """The log-odds that the match is the target, and its view. With `movers`, it is a
+    re-detection."""
     view = embed(now.frame, [found.box])[0]
     odds = float(track.appearance.log_odds(view))
     if movers is not None:

@@ -42,7 +42,7 @@ class Measurement(NamedTuple):
         return self.detection.box
 
     def gain(self, interval: float) -> float:
-        """What it adds to a score. A box that has moved by its size is independent evidence,
+        """What it adds to a score. A box that has moved by half its size is independent evidence,
         however soon it comes."""
         shift = math.hypot(*self.detection.velocity or (0, 0)) * interval / self.box.side
         return self.log_odds * max(weight_of(interval), min(2 * shift, 1))

@@ -13,6 +13,7 @@ from movdet_ros.motion.epipolar import AHEAD, fit_epipolar
 from movdet_ros.motion.flow import FlowEstimator, length
 from movdet_ros.motion.plane import is_still
 from movdet_ros.motion.settings import MotionSettings
+from movdet_ros.motion.working_image import planes_of
 
 
 def motions(images, rate=30, **settings):
@@ -94,15 +95,15 @@ def test_travel_is_found_with_and_without_depth():
 
 
 def test_the_background_follows_the_light_and_forgets_what_has_left(pan):
-    empty = cv2.resize(pan(0)[0], (160, 120))
+    empty = planes_of(cv2.resize(pan(0)[0], (160, 120)))
     taken = empty.copy()
-    taken[40:70, 60:80] = 250
+    taken[:, 40:70, 60:80] = 250
     background = Background(taken)
     ghost = background.compare(empty, np.eye(3), 0.1, 20)
     assert ghost.change[55, 70] > 40 and ghost.edges[55, 60] < 0
     for _ in range(5):
         background.compare(empty, np.eye(3), 0.1, 20)
-    bands = 0.8 + 0.1 * np.sin(np.arange(120) / 6)[:, None, None]
+    bands = 0.8 + 0.1 * np.sin(np.arange(120) / 6)[:, None]
     assert (
         np.percentile(
             background.compare((empty * bands).astype(np.uint8), np.eye(3), 0.1, 20).change, 99

@@ -42,17 +42,12 @@ class Distances:
 
     def _zero(self) -> float:
         count = len(self.samples)
-        newest, time, mean, spread, joint, scatter = self.samples[-1][0], 0.0, 0.0, 0.0, 0.0, 0.0
-        for seconds, distance in self.samples:
-            age = seconds - newest
-            time, mean, spread = time + age, mean + distance, spread + age * age
-            joint, scatter = joint + age * distance, scatter + distance * distance
-        time, mean = time / count, mean / count
-        spread -= count * time * time
-        slope = (joint - count * time * mean) / spread
-        misfit = max(scatter - count * mean * mean - slope * slope * spread, 1e-12 * scatter)
+        time, mean = (sum(column) / count for column in zip(*self.samples, strict=True))
+        spread = sum((t - time) ** 2 for t, _ in self.samples)
+        slope = sum((t - time) * (d - mean) for t, d in self.samples) / spread
+        misfit = sum((d - mean - slope * (t - time)) ** 2 for t, d in self.samples)
         error = math.sqrt(misfit / (count - 2) / spread)
-        return newest + time - mean / slope if slope < -SIGNIFICANCE * error else math.inf
+        return time - mean / slope if slope < -SIGNIFICANCE * error else math.inf
 
 
 class Approach:

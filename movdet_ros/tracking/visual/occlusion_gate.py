@@ -34,7 +34,7 @@ class Thresholds(Settings):
 
 @dataclass(frozen=True)
 class OcclusionGateSettings(Thresholds):
-    # The relative thresholds are nearer to the usual response, so the other margins shrink too.
+    # The paper's thresholds are nearer to the usual response, so the other margins shrink too.
     SHUT_RATE: ClassVar[float] = 0.03
     BELIEVED_AFAR: ClassVar[float] = 0.8
     learn_above: float = setting(0.3, "Peak response above which the filter learns.", 0, 1)
