@@ -95,6 +95,7 @@ def random_shoot(
         speed = between(12, 33) if kind == "drive" and chance(0.2) else speed
         focal = WIDTH * between(0.5, 1.2 if is_busy else 1.5)
         distance = focal * 1.7 / (rng.uniform(45, 110) if kind == "walk" else rng.uniform(30, 75))
+        distance = focal * 1.7 / rng.uniform(24, 55) if topic == "town" else distance
         shoot = Shoot(kind, height, distance, focal, np.array([yaw, *rng.normal(0, (0.07, 0.02))]))
         shoot.velocity = np.array([speed, 0, 0])
     elif kind == "hand":

@@ -46,7 +46,7 @@ class Example(NamedTuple):
 
 def _schedule(palette: Palette, scene: TrainingScene) -> tuple[np.ndarray, set[int]]:
     """The frames' times, and which of them become examples."""
-    kind, step = scene.shoot.kind, palette.between(0.07, 0.15)
+    kind, step = scene.shoot.kind, palette.between(0.07, 0.18)
     if palette.chance(0.12):
         step = palette.between(0.03, 0.4)
     if scene.topic == "fast" or palette.chance(0.15):

@@ -81,6 +81,7 @@ HARD_CASTS: dict[str, dict[str, float]] = {
     "motorway": {"car": 6, "lorry": 1, "cycle": 0.5},
     "garden": {"person": 2, "car": 2, "cycle": 1, "animal": 1},
     "roadside": {"car": 3, "cycle": 1, "person": 1},
+    "town": {"person": 8, "cycle": 1.5, "car": 1.2},
 }
 LARGE_TOPICS = "harbour", "large"
 SPARSE_TOPICS = *LARGE_TOPICS, "shore"
@@ -205,7 +206,7 @@ class TrainingScene:
         cast = HARD_CASTS.get(self.topic or "", cast)
         if self.topic in SPARSE_TOPICS:
             count = rng.choice([1, 1, 1, 2] if shoot.kind == "follow" else [0, 1, 1, 1, 2])
-        elif self.topic == "motorway":
+        elif self.topic in ("motorway", "town"):
             count = rng.integers(2, 12)
         elif self.topic == "garden":
             count = rng.choice([0, 1, 2, 4])
@@ -234,7 +235,7 @@ class TrainingScene:
                         palette.between(0.3, 1.2)
                     )
                 )
-        for _ in range(rng.integers(0, 2 if self.topic in SPARSE_TOPICS else 6)):
+        for _ in range(rng.integers(0, 2 if self.topic in (*SPARSE_TOPICS, "town") else 6)):
             figure = self._figure(SPECIES[self._choose(cast)], 0.35 * palette.chance(0.4))
             self._add_still(self._sized(figure))
         if kind == "street" and self.topic != "motorway" and palette.chance(0.7):
@@ -373,7 +374,8 @@ class TrainingScene:
         radius = size[:2].mean() / 2
         if self.topic in LARGE_TOPICS:
             radius, speed = min(radius, 1), palette.between(0.03, 0.8) * size[0]
-        if (spot := self._spot(radius, 0.2 if is_followed else 0.55)) is None:
+        on_pavement = self.topic == "town" and name == "person" and palette.chance(0.6)
+        if (spot := self._spot(radius, 0.2 if is_followed else 0.55, on_pavement)) is None:
             return
         heading, bend = self._heading(), rng.normal(0, 0.25) * palette.chance(0.5)
         if is_followed and palette.chance(0.5):

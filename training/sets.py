@@ -43,7 +43,7 @@ def random_set(palette: Palette, shoot: Shoot, is_sunny: bool, topic: str | None
     kind = "street" if (is_sunny or topic in ("sky", "wind")) and kind == "hall" else kind
     if topic in ("large", "garden"):
         kind = str(rng.choice(["street", "field"]))
-    kind = PLACES.get(topic or "", kind)
+    kind = PLACES.get(topic or "", "street" if topic == "town" and kind == "field" else kind)
     ahead = shoot.distance * math.sin(shoot.angles[0]) * rng.uniform(1.1, 2.2)
     room = (1, 6) if kind == "hall" else (7, 20) if topic in ("large", "motorway") else (3, 14)
     sides = min(ahead, 0) - palette.between(*room), max(ahead, 0) + palette.between(*room)
@@ -64,7 +64,10 @@ def random_set(palette: Palette, shoot: Shoot, is_sunny: bool, topic: str | None
     mirror = (0.0, 0.0, 1.0, 0.0) if ground.mirror else None
     if kind in ("street", "hall"):
         glass = rng.uniform(0.15, 0.55) * (not mirror and palette.chance(0.25))
-        mirror = (0.0, 1.0, 0.0, -sides[0]) if glass else mirror
+        has_windows = topic == "town" and not (mirror or glass)
+        mirror = (0.0, 1.0, 0.0, -sides[0]) if glass or has_windows else mirror
+        if has_windows:
+            _windows(palette, scenery, sides[0])
         for side, y in zip((-1, 1), sides, strict=True):
             if topic in ("road", "roadside") and palette.chance(0.7):
                 _avenue(palette, scenery, side * palette.between(4, 9))
@@ -145,6 +148,19 @@ def _frontage(
         scenery.add(
             BLOCK, (side * end, 0, 5), (0.2, 40, 5 + shoot.height), wall._replace(glow=0.01)
         )
+
+
+def _windows(palette: Palette, scenery: Figure, y: float) -> None:
+    """A front with panes. What a pane reflects shifts against its frame, as a mover would."""
+    rng, storeys = palette.rng, palette.rng.integers(1, 4)
+    wall = palette.material(6, "tiles", "grain")
+    scenery.add(BLOCK, (25, y - 1, 1.6 * storeys), (35, 1, 1.6 * storeys), wall)
+    pane = palette.dark()._replace(mirror=rng.uniform(0.35, 0.95))
+    half, frame = rng.uniform((0.3, 0.02, 0.5), (1.1, 0.03, 1.1)), palette.paint()
+    for x in np.arange(rng.uniform(1, 4), 45, 2 * half[0] + rng.uniform(0.6, 3)):
+        for up in 1.5 + 3 * np.arange(storeys):
+            scenery.add(BLOCK, (x, y - 0.01, up), np.add(half, (0.08, 0, 0.08)), frame)
+            scenery.add(BLOCK, (x, y, up), half, pane)
 
 
 def _avenue(palette: Palette, scenery: Figure, y: float) -> None:

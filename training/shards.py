@@ -51,7 +51,7 @@ WATER = Theme(("follow", "fixed", "follow", "pan"), topic="water")
 FAST = Theme(("fixed", "hand", "walk", "fixed", "pan", "follow", "inspect"), topic="fast")
 PLAIN = Theme(("follow", "fixed", "pan", "follow", "fly"), topic="plain")
 SKY, WIND = Theme(("follow", "fixed", "pan"), topic="sky"), Theme(("fixed",), topic="wind")
-ROAD = Theme(("drive",), topic="road")
+ROAD, TOWN = Theme(("drive",), topic="road"), Theme(("drive", "walk"), topic="town")
 # Shards take these in turn.
 THEMES = (
     *(ANY, BUSY, WALK_WITH_DEPTH, FAST, FOLLOW, SUNNY, TRAVEL, WATER, ANY, Theme(("hand",)), PLAIN),
@@ -69,6 +69,7 @@ HARD_THEMES = (
     Theme(("follow", "pan", "fixed"), topic="shore"),
     # Large followed things and far cars make parallax look like motion, and these undo that.
     *(CLOSE_UP, Theme(("walk", "drive", "drive"), is_busy=True), Theme(("inspect", "hand"))),
+    *(TOWN, TOWN._replace(is_sunny=True), TOWN, TOWN, TOWN._replace(cameras=("drive",))),
 )
 
 
