@@ -39,6 +39,8 @@ setup(
     ],
     install_requires=[
         "av>=14.1",
+        # The hub's client. This release fails on a very long HF_HUB_ETAG_TIMEOUT.
+        'httpx2!=2.19.0; python_version >= "3.11"',
         "huggingface_hub",
         "jinja2",
         "lz4",
