@@ -35,5 +35,7 @@ def followed_back(
         criteria=STOP,
         flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
     )
-    weights = 1 / (1 + (errors.ravel().astype(float) / HALF_WEIGHT_ERROR) ** 2)
-    return Matches(2 * ends.astype(float) + 0.5, points, weights).where(is_found.ravel() > 0)
+    # OpenCV leaves the errors of lost points undefined.
+    found = is_found.ravel() > 0
+    weights = 1 / (1 + (errors.ravel()[found].astype(float) / HALF_WEIGHT_ERROR) ** 2)
+    return Matches(2 * ends[found].astype(float) + 0.5, points[found], weights)
