@@ -1,19 +1,22 @@
-"""What a benchmark runs. Fresh processes import this alone, so it must not load torch."""
+"""What a benchmark runs. Fresh processes import this alone, so it loads no torch or PyAV."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 import psutil
 
-from movdet_ros.evaluation.mot_sequences import MotSequence
 from movdet_ros.parameters.parameter_file import Configuration
 from movdet_ros.pipeline import Pipeline
 from movdet_ros.simulation.flat_scene import FRAMES, RATE, FlatScene
+
+if TYPE_CHECKING:
+    from movdet_ros.evaluation.mot_sequences import MotSequence
 
 SIZES = ((640, 480), (1280, 720), (1920, 1080))
 
