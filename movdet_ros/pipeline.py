@@ -39,7 +39,7 @@ class Pipeline:
         if not isinstance(tracker, ManagerSettings):
             detector, own = _with_motion_settings(detector, tracker or {})
             tracker = ManagerSettings().changed(own)
-        self.detector = build_detector(detector)
+        self.detector = build_detector(detector, is_overlapped=True)
         self._manager = TrackManager(tracker, is_prompt=True)
         self._clock, self._sight = StreamClock(), SightCheck()
         self.candidates: list[Detection] | None = None  # Of the last frame, for evaluations.

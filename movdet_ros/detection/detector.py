@@ -45,8 +45,8 @@ PAIR_SECONDS = 0.1
 class MotionDetector(Detector):
     _last_cells: np.ndarray | None
 
-    def __init__(self, settings: DetectorSettings) -> None:
-        self._runtime = load_runtime(settings)
+    def __init__(self, settings: DetectorSettings, is_overlapped: bool) -> None:
+        self._runtime = load_runtime(settings, is_overlapped)
         super().__init__(settings, self._runtime.placement)
         self.reset()
 

@@ -33,12 +33,13 @@ def _exported(part: str, trained: Trained) -> Path | bytes:
 
 
 class ProcessorRuntime:
-    def __init__(self, threads: int, trained: Trained) -> None:
+    def __init__(self, threads: int, trained: Trained, is_overlapped: bool = False) -> None:
         ensure_weights("mobilenet")
         self.placement = f"cpu ({'int8' if trained.quantised else 'float32'})"
         models = _exported("backbone", trained), trained.quantised or _exported("network", trained)
-        # One core is the caller's, which makes the cues meanwhile, and then tracks.
-        self._backbone, self._network = (OnnxSession(m, max(threads - 1, 1)) for m in models)
+        # One core is the caller's while it makes the cues, and afterwards if it has other work.
+        self._backbone = OnnxSession(models[0], max(threads - 1, 1))
+        self._network = OnnxSession(models[1], max(threads - is_overlapped, 1))
         self._helper = Helper(threads)
 
     def begin(self, image: np.ndarray) -> Continuation:
@@ -46,15 +47,17 @@ class ProcessorRuntime:
         return lambda cues: self._helper.start(lambda: self._network(cues[None], *features())[0][0])
 
 
-def load_runtime(settings: DetectorSettings) -> Runtime:
+def load_runtime(settings: DetectorSettings, is_overlapped: bool) -> Runtime:
     """One shared instance per process. Only a GPU, or the first export, needs torch."""
     path = Path(settings.weights).expanduser() if settings.weights else shipped(settings.preset)
     written = path.stat().st_mtime_ns if path.is_file() else None
-    return _loaded(settings.compute, settings.preset, path, written)
+    return _loaded(settings.compute, settings.preset, path, written, is_overlapped)
 
 
 @lru_cache(maxsize=4)
-def _loaded(compute: ComputeSettings, preset: str, path: Path, written: int | None) -> Runtime:
+def _loaded(
+    compute: ComputeSettings, preset: str, path: Path, written: int | None, is_overlapped: bool
+) -> Runtime:
     if written is None:
         raise WeightsError(f"the weights {path} are no file")
     trained = read_trained(path, preset)
@@ -66,4 +69,4 @@ def _loaded(compute: ComputeSettings, preset: str, path: Path, written: int | No
             return TorchRuntime(placement, trained)
     if compute.precision != "auto":
         trained = trained._replace(quantised=None)
-    return ProcessorRuntime(compute.thread_count, trained)
+    return ProcessorRuntime(compute.thread_count, trained, is_overlapped)
