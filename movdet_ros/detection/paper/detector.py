@@ -89,9 +89,18 @@ class PaperDetector(Detector):
         box, maps = _fit(image, moving, difference, self.settings.paper)
         inside = maps[TARGET][box.pixels()]
         found = Detection(box, float(inside.mean()) if inside.size else 0.0)
-        wanted, boxed = self._wanted([found], frame, size), np.zeros(size[::-1], np.float32)
-        boxed[box.pixels()] = inside * bool(wanted)
-        return Analysis(wanted, lambda: maps, mask=self._mask(frame, boxed.copy))
+        wanted = self._wanted([found], frame, size)
+
+        def within_box() -> np.ndarray:
+            boxed = np.zeros(size[::-1], np.float32)
+            boxed[box.pixels()] = inside * bool(wanted)
+            return boxed
+
+        return Analysis(
+            wanted,
+            lambda: {MOVING_AREA: moving.astype(np.float32)} | maps,
+            mask=self._mask(frame, within_box),
+        )
 
     def _nothing(self, frame: Frame) -> Analysis:
         return Analysis([], mask=self._mask(frame))
@@ -131,7 +140,7 @@ def _fit(
         target = colour * location if settings.location else colour
     else:
         target = cv2.resize(difference, (width, height)) * location if settings.location else moving
-    target = (target / target.max()).astype(np.float32)
+    target = cv2.normalize(np.asarray(target, np.float32), None, 1, 0, cv2.NORM_INF)  # type: ignore[call-overload]
     side = math.sqrt(2 * np.count_nonzero(moving))
     box = Box.around(*centre, side, side)
     if settings.optimise:
@@ -144,7 +153,6 @@ def _fit(
             iterations=settings.iterations,
         )
     return box, {
-        MOVING_AREA: moving.astype(np.float32),
         "colour probability": colour,
         "location probability": location,
         TARGET: target,
