@@ -19,7 +19,7 @@ from movdet_ros.motion.flow import (
     local_shifts,
     overall_shift,
 )
-from movdet_ros.motion.key_frames import EarlyKeys, Quiet, Repeats
+from movdet_ros.motion.key_frames import EarlyKeys, LateKeys, Quiet, Repeats
 from movdet_ros.motion.matches import Matches, best_matches
 from movdet_ros.motion.plane import fit_plane, is_still, transformed
 from movdet_ros.motion.rigid import Rigid, fit_rigid
@@ -92,7 +92,7 @@ class EgoMotionEstimator:
         self._transform, self._early, self._repeats = np.eye(4), EarlyKeys(), Repeats()
         self._step: KeyStep | None = None
         self._anchors: np.ndarray | None = None
-        self._quiet = Quiet()
+        self._quiet, self._late = Quiet(), LateKeys()
 
     @property
     def latest(self) -> EgoMotion:
@@ -117,13 +117,22 @@ class EgoMotionEstimator:
         if self._repeats.is_repeat(frame, now.seconds) and not trusting:
             return EgoMotion(now, valid=self.latest.valid, is_repeat=True)
         is_due = now.seconds - key.seconds >= self.settings.key_interval - 1e-6
-        if self._quiet.holds(observation) and self._step and not (trusting or self._doubts):
+        is_quiet = self._quiet.holds(observation)
+        if is_due and self._quiet.is_unchanged:
+            # Whatever ends the rest is new, and should be confirmed soon.
+            self._late = LateKeys()
+        if is_quiet and self._step and not (trusting or self._doubts):
             if not is_due:
                 return EgoMotion(now, valid=True)
             self._key, step = now, replace(self._step, earlier=key)
             return EgoMotion(now, valid=True, is_key=True, step=step, is_quiet=True)
-        between = None if is_due else self._between_keys(now, key)
+        between = None if is_due and not self._may_wait(now, key) else self._between_keys(now, key)
         return between or self._key_frame(now, key, trusting)
+
+    def _may_wait(self, now: WorkingImage, key: WorkingImage) -> bool:
+        """Whether the next frame will do as the key frame."""
+        step = 2 * now.seconds - self.latest.now.seconds - key.seconds
+        return not self._doubts and self._late.allows(step, self.settings.key_interval)
 
     def _between_keys(self, now: WorkingImage, key: WorkingImage) -> EgoMotion | None:
         """None if the frame has to be a key frame after all."""
@@ -170,6 +179,7 @@ class EgoMotionEstimator:
         self._key, self._to_key, self._anchors = now, np.eye(3), None
         self._stands = plane is not None and is_still(plane)
         self._flow_rate = flow.vectors / np.float32(now.seconds - key.seconds)
+        self._late.note_key(flow.vectors - self._step.plane_flow, now.seconds - key.seconds)
         self._quiet.note_key(now.observation, stands=self._stands)
         return EgoMotion(now, camera, plane is not None, is_key=True, step=self._step)
 

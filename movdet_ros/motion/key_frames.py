@@ -1,4 +1,5 @@
-"""Which frames are key frames: about ten a second, and every one while something is fast."""
+"""Which frames are key frames: about ten a second, fewer while all is slow, and every one while
+something is fast."""
 
 from __future__ import annotations
 
@@ -9,9 +10,10 @@ import numpy as np
 
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.observation import Observation
-from movdet_ros.motion.flow import at_level_of
+from movdet_ros.motion.flow import at_level_of, length
 from movdet_ros.motion.warping import warp
 from movdet_ros.motion.working_image import WorkingImage, cell_colours, planes_of
+from movdet_ros.numerics.quantiles import quantile
 
 # The cap on one cell's prediction error, and the side in cells that it is averaged over.
 MOST_LEVELS, PATCH = 32, 5
@@ -24,7 +26,33 @@ LONGEST_REPEAT = 0.6  # Seconds.
 QUIET_LEVELS, QUIET_TIMES_MEAN, MOST_QUIET_LEVELS = 3, 6, 10
 EDGE_SLACK = 0.2  # The share of an edge's contrast that a codec or a tremor may change.
 SETTLING_SECONDS = 0.6  # Of key frames without a change, in which the cues come to rest.
+# A late key frame comes within so many of `key_interval` and so many seconds, and before the
+# fastest cells have shifted by so many working pixels.
+MOST_INTERVALS, LONGEST_STEP, MOST_SHIFT = 2.3, 0.17, 18.0
+SPEED_QUANTILE = 0.995  # A few cells always have a wrong flow.
+CALMING_SECONDS = 0.55  # For which a scene must be watched, and in which its speed is forgotten.
 NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+class LateKeys:
+    """While all is slow, the flow follows it over a longer step too, which saves key frames."""
+
+    def __init__(self) -> None:
+        self._speed = self._watched_for = 0.0
+
+    def note_key(self, own_flow: np.ndarray, elapsed: float) -> None:
+        """`own_flow` is the flow over `elapsed` seconds, less that of the camera's plane."""
+        speed = quantile(length(own_flow), SPEED_QUANTILE) / elapsed
+        self._speed = max(speed, self._speed * math.exp(-elapsed / CALMING_SECONDS))
+        self._watched_for += elapsed
+
+    def allows(self, step: float, key_interval: float) -> bool:
+        """Whether the next key frame may come `step` seconds after the last."""
+        return (
+            self._watched_for > CALMING_SECONDS
+            and step <= min(MOST_INTERVALS * key_interval, LONGEST_STEP)
+            and step * self._speed <= MOST_SHIFT
+        )
 
 
 class EarlyKeys:
@@ -89,6 +117,10 @@ class Quiet:
             edges = cv2.morphologyEx(colours, cv2.MORPH_GRADIENT, NEIGHBOURS)
             self._reference = colours, cv2.convertScaleAbs(edges, alpha=EDGE_SLACK)
             self._since = seen.seconds
+
+    @property
+    def is_unchanged(self) -> bool:
+        return self._reference is not None
 
     def holds(self, seen: Observation) -> bool:
         """Call it for every frame."""

@@ -69,3 +69,37 @@ def test_a_slow_drift_ends_the_quiet():
     images = [cv2.convertScaleAbs(ground(), beta=max(index - 40, 0) / 4) for index in range(110)]
     found, quiet = first_track(images)
     assert found is None and quiet[39] and not all(quiet[39:][::3])
+
+
+def steps(images, rate=30, **settings):
+    estimator = EgoMotionEstimator(MotionSettings(**settings))
+    motions = [estimator.estimate(Observation(Frame(f), i / rate)) for i, f in enumerate(images)]
+    return np.diff([index for index, motion in enumerate(motions) if motion.is_key]).tolist()
+
+
+def gliding(speed, count):
+    return [frame_with(Box(20 + speed * index, 90, 50, 70)) for index in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("rate", "first", "later"), [(30, 3, 5), (24, 2, 4), (15, 2, 2), (7, 1, 1)]
+)
+def test_a_slow_scene_gets_longer_steps_within_a_bound_in_time(rate, first, later):
+    found = steps(gliding(1, 2 * rate), rate)
+    assert found[:3] == [first] * 3 and max(found) == found[-1] == later
+
+
+def test_a_brisk_mover_keeps_the_steps_short():
+    assert max(steps(gliding(7, 36))) == 3
+
+
+def test_a_fast_newcomer_does_not_wait_for_a_long_step():
+    boxes = [[Box(20 + index, 20, 50, 70)] for index in range(46)]
+    for index in range(36, 46):
+        boxes[index].append(Box(26 * (index - 35), 150, 18, 30))
+    found = steps(frame_with(*each) for each in boxes)
+    assert 5 in found and found[-9:] == [1] * 9
+
+
+def test_an_interval_of_zero_measures_every_frame_of_a_slow_scene():
+    assert set(steps(gliding(1, 40), key_interval=0)) == {1}
