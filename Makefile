@@ -51,3 +51,4 @@ shipped-weights: setup
 	$(BIN)/python -m training --presets default accurate --shards 380 --steps 16000 --until 13000 --batch 64 --ship
 	$(BIN)/python -m training --presets default --shards 55 --steps 400 --batch 32 --rate 0.12 --ship --init movdet_ros/detection/weights.default.safetensors
 	$(BIN)/python -m training --presets default --seed 1 --shards 120 --steps 4500 --batch 32 --rate 0.2 --hard 0.4 --keep 0.5 --ship --init movdet_ros/detection/weights.default.safetensors
+	$(BIN)/python -m training --presets default --seed 2 --shards 100 --steps 3500 --batch 32 --rate 0.15 --hard 0.55 --keep 0.5 --ship --init movdet_ros/detection/weights.default.safetensors
