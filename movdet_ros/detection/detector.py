@@ -72,6 +72,7 @@ class MotionDetector(Detector):
             candidates = self._wanted(
                 _movers(motion, answer, CANDIDATE_SCORE), frame, frame.size, MOST_CANDIDATES
             )
+            self.ego_motion.note_movers(candidates)
             self._movers = [found for found in candidates if found.score > DETECTION_SCORE]
             self._silhouettes = _silhouettes(motion, answer, candidates)
             self._maps = self._maps_of(self._view, answer)

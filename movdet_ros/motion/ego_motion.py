@@ -6,11 +6,13 @@ others at a few points, only to follow the camera.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 
+from movdet_ros.core.boxes import Detection
 from movdet_ros.core.observation import Observation
 from movdet_ros.motion.flow import (
     Flow,
@@ -107,6 +109,10 @@ class EgoMotionEstimator:
         if self._last is None or self._last.now.observation is not observation:
             self._last = self._estimate(observation, trusting)
         return self._last
+
+    def note_movers(self, candidates: Iterable[Detection]) -> None:
+        """Those of the last key frame. A brisk one keeps the next key frames on time."""
+        self._late.note_movers(candidates, self.latest.now.observation.frame.size)
 
     def _estimate(self, observation: Observation, trusting: bool) -> EgoMotion:
         key, frame = self._key, observation.frame

@@ -4,10 +4,12 @@ something is fast."""
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
 
+from movdet_ros.core.boxes import Box, Detection
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.observation import Observation
 from movdet_ros.motion.flow import at_level_of, length
@@ -29,6 +31,9 @@ SETTLING_SECONDS = 0.6  # Of key frames without a change, in which the cues come
 # A late key frame comes within so many of `key_interval` and so many seconds, and before the
 # fastest cells have shifted by so many working pixels.
 MOST_INTERVALS, LONGEST_STEP, MOST_SHIFT = 2.3, 0.17, 18.0
+# Nor does it come while a likely mover would shift by this range of its own sizes. More is mostly
+# a false match, and a mover that is really so fast gets early key frames.
+LIKELY_SCORE, BRISK = 0.13, (0.4, 2.0)
 SPEED_QUANTILE = 0.995  # A few cells always have a wrong flow.
 CALMING_SECONDS = 0.55  # For which a scene must be watched, and in which its speed is forgotten.
 NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -45,6 +50,14 @@ class LateKeys:
         speed = quantile(length(own_flow), SPEED_QUANTILE) / elapsed
         self._speed = max(speed, self._speed * math.exp(-elapsed / CALMING_SECONDS))
         self._watched_for += elapsed
+
+    def note_movers(self, found: Iterable[Detection], size: tuple[int, int]) -> None:
+        """A small mover is too few cells for `note_key`, and is found less well in long steps."""
+        for mover in found:
+            sides = LONGEST_STEP * math.hypot(*mover.velocity or (0, 0)) / (mover.box.side or 1)
+            is_whole = mover.box.inset(-2).inside(Box(0, 0, *size)) > 0.999
+            if is_whole and mover.score > LIKELY_SCORE and BRISK[0] < sides < BRISK[1]:
+                self._watched_for = 0.0
 
     def allows(self, step: float, key_interval: float) -> bool:
         """Whether the next key frame may come `step` seconds after the last."""

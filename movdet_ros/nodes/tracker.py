@@ -213,6 +213,9 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
                 Unanswered(picture.stamp, picture.arrived, observation.seconds), patience
             )
         if own:
+            if own.source is Source.CANDIDATE:
+                # As the detector does, so that both take the same key frames.
+                self._ego_motion.note_movers(own.detections or [])
             manager.observe(own.detections, observation.seconds, own.source)
             answers.append(Answer(observation.seconds, own.detections is not None))
         result = self._sight_check.judged(manager.conclude(), motion, answers, self._ignored.copy)

@@ -4,6 +4,7 @@ import pytest
 from footage import frame_with, ground, noisy, walk
 
 from movdet_ros import Box, Pipeline
+from movdet_ros.core.boxes import Detection
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.observation import Observation
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
@@ -103,3 +104,13 @@ def test_a_fast_newcomer_does_not_wait_for_a_long_step():
 
 def test_an_interval_of_zero_measures_every_frame_of_a_slow_scene():
     assert set(steps(gliding(1, 40), key_interval=0)) == {1}
+
+
+@pytest.mark.parametrize(("speed", "longest"), [(20, 5), (90, 3)])
+def test_a_small_brisk_candidate_keeps_the_steps_short(speed, longest):
+    estimator, found = EgoMotionEstimator(MotionSettings()), []
+    for index, image in enumerate(gliding(1, 45)):
+        if estimator.estimate(Observation(Frame(image), index / 30)).is_key:
+            estimator.note_movers([Detection(Box(250, 40, 15, 15), 0.2, velocity=(speed, 0))])
+            found.append(index)
+    assert max(np.diff(found)) == longest
