@@ -39,11 +39,12 @@ class Pipeline:
         if not isinstance(tracker, ManagerSettings):
             detector, own = _with_motion_settings(detector, tracker or {})
             tracker = ManagerSettings().changed(own)
-        self.detector = build_detector(detector, is_overlapped=True)
+        self.detector = build_detector(detector)
         self._manager = TrackManager(tracker, is_prompt=True)
         self._clock, self._sight = StreamClock(), SightCheck()
         self.candidates: list[Detection] | None = None  # Of the last frame, for evaluations.
-        self.detector.warm_up()
+        for is_overlapped in (False, True):
+            self.detector.warm_up(is_overlapped=is_overlapped)
         warm_up_tracking(tracker)
 
     def process(
@@ -84,9 +85,9 @@ class Pipeline:
             self._manager.restart()
             self._sight = SightCheck()
         observation = Observation(own, tick.seconds, depth, camera, pose, points)
-        analysis = self.detector.begin(observation)
+        analysis = self.detector.begin(observation, is_overlapped=self._manager.is_busy)
         motion = self.detector.ego_motion.estimate(observation)
-        # On a key frame the detector's network is running now, on another core or the GPU.
+        # On a key frame the detector's network may be running now, on another core or the GPU.
         if motion.is_key:
             self._manager.train()
         self._manager.advance(motion)

@@ -57,8 +57,10 @@ class Frame:
         self.height, self.width = self.image.shape[:2]
         self._levels = {0: self.image}
         self._resized: dict[tuple[int, int], np.ndarray] = {}
-        # Re-entrant, since making one shared result may need another.
-        self.serial, self._lock = next(_SERIALS), threading.RLock()
+        self.serial = next(_SERIALS)
+        # A lock for each result. One for all could deadlock with the locks of `cached_property`,
+        # which before Python 3.12 are shared by all instances of a class.
+        self._locks: dict[Hashable, threading.Lock] = {}
         self._made: dict[Hashable, Any] = {}
 
     @classmethod
@@ -80,7 +82,7 @@ class Frame:
 
     def once(self, name: Hashable, make: Callable[[], T]) -> T:
         """Work on this frame that the detector and the tracker of one process would both do."""
-        with self._lock:
+        with self._locks.setdefault(name, threading.Lock()):
             if name not in self._made:
                 self._made[name] = make()
             return self._made[name]

@@ -47,8 +47,11 @@ class Detector(ABC):
         return self.begin(observation)()
 
     @abstractmethod
-    def begin(self, observation: Observation) -> Callable[[], Analysis]:
-        """`analyse` in two halves. Between them the network runs, and the caller is free."""
+    def begin(
+        self, observation: Observation, *, is_overlapped: bool = False
+    ) -> Callable[[], Analysis]:
+        """`analyse` in two halves. The network runs between them if it `is_overlapped` with the
+        caller's work, and leaves it a core."""
 
     @abstractmethod
     def reset(self) -> None:
@@ -57,10 +60,10 @@ class Detector(ABC):
     @abstractmethod
     def _compare(self, previous: Frame, current: Frame) -> Analysis: ...
 
-    def warm_up(self) -> None:
+    def warm_up(self, *, is_overlapped: bool = False) -> None:
         """Compiles and loads what the first frames would otherwise wait for."""
         for observation, _ in rehearsal():
-            self.analyse(observation)
+            self.begin(observation, is_overlapped=is_overlapped)()
         self.reset()
 
     def _wanted(

@@ -45,8 +45,8 @@ PAIR_SECONDS = 0.1
 class MotionDetector(Detector):
     _last_cells: np.ndarray | None
 
-    def __init__(self, settings: DetectorSettings, is_overlapped: bool) -> None:
-        self._runtime = load_runtime(settings, is_overlapped)
+    def __init__(self, settings: DetectorSettings) -> None:
+        self._runtime = load_runtime(settings)
         super().__init__(settings, self._runtime.placement)
         self.reset()
 
@@ -57,9 +57,11 @@ class MotionDetector(Detector):
         self._silhouettes: Silhouettes | None = None
         self._maps, self._seconds = Analysis([]).maps, 0.0
 
-    def begin(self, observation: Observation) -> Callable[[], Analysis]:
+    def begin(
+        self, observation: Observation, *, is_overlapped: bool = False
+    ) -> Callable[[], Analysis]:
         self._follow_zoom()
-        pending = self._view.begin(observation, self.settings)
+        pending = self._view.begin(observation, self.settings, is_overlapped=is_overlapped)
         return lambda: self._conclude(pending() if pending else None)
 
     def _conclude(self, answer: Answer | None) -> Analysis:

@@ -6,8 +6,7 @@ from movdet_ros.detection.base import Detector
 from movdet_ros.detection.settings import DetectorSettings
 
 
-def build_detector(settings: DetectorSettings, *, is_overlapped: bool = False) -> Detector:
-    """A detector `is_overlapped` if its caller works while the network runs, and needs a core."""
+def build_detector(settings: DetectorSettings) -> Detector:
     # Imported here, so that a process loads only the libraries of its own detector.
     if settings.preset == "paper":
         from movdet_ros.detection.paper.detector import PaperDetector
@@ -15,4 +14,4 @@ def build_detector(settings: DetectorSettings, *, is_overlapped: bool = False) -
         return PaperDetector(settings)
     from movdet_ros.detection.detector import MotionDetector
 
-    return MotionDetector(settings, is_overlapped)
+    return MotionDetector(settings)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 import numpy as np
 
 from movdet_ros.core.errors import WeightsError
-from movdet_ros.detection.runtime import Continuation, Runtime
+from movdet_ros.detection.runtime import Continuation, Pending, Runtime
 from movdet_ros.detection.settings import DetectorSettings
 from movdet_ros.detection.weights_file import Trained, read_trained, shipped
 from movdet_ros.networks.compute import ComputeSettings
@@ -33,31 +33,38 @@ def _exported(part: str, trained: Trained) -> Path | bytes:
 
 
 class ProcessorRuntime:
-    def __init__(self, threads: int, trained: Trained, is_overlapped: bool = False) -> None:
+    def __init__(self, threads: int, trained: Trained) -> None:
         ensure_weights("mobilenet")
         self.placement = f"cpu ({'int8' if trained.quantised else 'float32'})"
-        models = _exported("backbone", trained), trained.quantised or _exported("network", trained)
+        network = trained.quantised or _exported("network", trained)
         # One core is the caller's while it makes the cues, and afterwards if it has other work.
-        self._backbone = OnnxSession(models[0], max(threads - 1, 1))
-        self._network = OnnxSession(models[1], max(threads - is_overlapped, 1))
+        self._threads, self._spare_threads = threads, max(threads - 1, 1)
+        self._backbone = OnnxSession(_exported("backbone", trained), self._spare_threads)
+        self._network_on = cache(partial(OnnxSession, network))
         self._helper = Helper(threads)
 
-    def begin(self, image: np.ndarray) -> Continuation:
+    def begin(self, image: np.ndarray, *, is_overlapped: bool) -> Continuation:
         features = self._helper.start(lambda: self._backbone(image[None]))
-        return lambda cues: self._helper.start(lambda: self._network(cues[None], *features())[0][0])
+        network = self._network_on(self._spare_threads if is_overlapped else self._threads)
+
+        def go_on(cues: np.ndarray) -> Pending:
+            def maps() -> np.ndarray:
+                return network(cues[None], *features())[0][0]
+
+            return self._helper.start(maps) if is_overlapped else maps
+
+        return go_on
 
 
-def load_runtime(settings: DetectorSettings, is_overlapped: bool) -> Runtime:
+def load_runtime(settings: DetectorSettings) -> Runtime:
     """One shared instance per process. Only a GPU, or the first export, needs torch."""
     path = Path(settings.weights).expanduser() if settings.weights else shipped(settings.preset)
     written = path.stat().st_mtime_ns if path.is_file() else None
-    return _loaded(settings.compute, settings.preset, path, written, is_overlapped)
+    return _loaded(settings.compute, settings.preset, path, written)
 
 
 @lru_cache(maxsize=4)
-def _loaded(
-    compute: ComputeSettings, preset: str, path: Path, written: int | None, is_overlapped: bool
-) -> Runtime:
+def _loaded(compute: ComputeSettings, preset: str, path: Path, written: int | None) -> Runtime:
     if written is None:
         raise WeightsError(f"the weights {path} are no file")
     trained = read_trained(path, preset)
@@ -69,4 +76,4 @@ def _loaded(
             return TorchRuntime(placement, trained)
     if compute.precision != "auto":
         trained = trained._replace(quantised=None)
-    return ProcessorRuntime(compute.thread_count, trained, is_overlapped)
+    return ProcessorRuntime(compute.thread_count, trained)

@@ -55,7 +55,7 @@ class TorchRuntime:
 
         self._maps = Replayed(maps)
 
-    def begin(self, image: np.ndarray) -> Continuation:
+    def begin(self, image: np.ndarray, *, is_overlapped: bool) -> Continuation:
         """Launches cost more than the work here, so image and cues go up together, to one graph."""
 
         def go_on(cues: np.ndarray) -> Pending:

@@ -48,7 +48,12 @@ class View:
         self._maker: CueMaker | None = None
 
     def begin(
-        self, observation: Observation, settings: DetectorSettings, *, trusting: bool = False
+        self,
+        observation: Observation,
+        settings: DetectorSettings,
+        *,
+        trusting: bool = False,
+        is_overlapped: bool = False,
     ) -> Callable[[], Answer] | None:
         """An answer to wait for. None between key frames, for a stream's first frame, and while
         the scene is quiet."""
@@ -62,9 +67,8 @@ class View:
             return None
         # The network's errors differ on a mirror image, so alternating averages them out.
         is_mirrored, self._mirrors_next = self._mirrors_next, not self._mirrors_next
-        go_on = self._runtime.begin(
-            cv2.flip(motion.now.image, 1) if is_mirrored else motion.now.image
-        )
+        image = cv2.flip(motion.now.image, 1) if is_mirrored else motion.now.image
+        go_on = self._runtime.begin(image, is_overlapped=is_overlapped)
         self.cues = self._maker.cues(motion, settings.background_memory)
         planes = packed(*self.cues)
         output = go_on(mirrored(planes) if is_mirrored else planes)

@@ -29,6 +29,7 @@ class OnnxSession:
     def __init__(self, model: Path | bytes, threads: int) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
+        options.enable_mem_pattern = False  # It keeps a second copy of the working memory.
         # An idle thread that spins would take a core from the tracker.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         self._session = processor_session(model, options)

@@ -48,6 +48,7 @@ class DetectorNode(ObservingNode[DetectorNodeSettings]):
         return {"device": device, "ignore_regions": self.settings.ignore_regions}
 
     def on_picture(self, picture: ImageMessage) -> None:
+        picture.is_free.clear()
         self.submit(picture, self._detect)
 
     def _detect(self, picture: ImageMessage) -> None:
@@ -55,7 +56,9 @@ class DetectorNode(ObservingNode[DetectorNodeSettings]):
         assert detector
         if restarted:
             detector.reset()
-        analysis = detector.analyse(observation)
+        finish = detector.begin(observation)
+        picture.is_free.set()
+        analysis = finish()
         candidates = candidates_message(picture.header, analysis.candidates)
         candidates.detections += ignored_entries(self.settings.ignored())
         self._candidates.publish(candidates)

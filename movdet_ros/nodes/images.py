@@ -27,6 +27,9 @@ class ImageMessage:
         self._message, self._decoder = message, decoder
         self._frame: Frame | None = None
         self._lock = threading.Lock()
+        # Clear while a detector of this process has Python work to do on the frame.
+        self.is_free = threading.Event()
+        self.is_free.set()
 
     def frame(self) -> Frame:
         with self._lock:

@@ -17,13 +17,13 @@ from pathlib import Path
 from typing import Any
 
 import rclpy
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
 from movdet_ros.core.errors import SettingsError
 from movdet_ros.nodes.dds_profile import enlarge_receive_buffers, suits_profile, use_profile
 from movdet_ros.nodes.detector import DetectorNode
+from movdet_ros.nodes.executor import FrameExecutor
 from movdet_ros.nodes.managed import ManagedNode
 from movdet_ros.nodes.overlay import OverlayNode
 from movdet_ros.nodes.player import PlayerNode
@@ -91,7 +91,7 @@ def spin(nodes: Sequence[Any], is_done: Callable[[], bool]) -> None:
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    executor = SingleThreadedExecutor()
+    executor = FrameExecutor()
     for node in nodes:
         executor.add_node(node)
     # A full collection would walk all that the libraries have loaded, and delay a frame by 0.1 s.

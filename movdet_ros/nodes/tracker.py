@@ -37,6 +37,7 @@ from movdet_ros.tracking.spatial.sight_check import Answer, SightCheck
 from movdet_ros.tracking.warm_up import warm_up_tracking
 
 UNALARMING = NO_RANGE.cause, STARTING.cause
+HEAD_START_SECONDS = 0.03  # The most that a detector in this process gets on a frame.
 
 
 class TrackerNode(ObservingNode[TrackerNodeSettings]):
@@ -109,6 +110,11 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
     def _has_detector(self) -> bool:
         return self._detections.has_publisher or self._candidates.has_publisher
 
+    @property
+    def _is_detector_prompt(self) -> bool:
+        """Whether it has been answering in time. A slow one must not delay the tracks."""
+        return self._has_detector and self._inbox.delay <= self.settings.detection_wait
+
     def wants_tf(self) -> bool:
         return bool(self.settings.marker_frame)
 
@@ -179,6 +185,9 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
             self.worker.changed.notify_all()
 
     def _track(self, picture: ImageMessage) -> None:
+        if self._is_detector_prompt:
+            # The tracks wait for its answer anyway, and two threads would fight over the GIL.
+            picture.is_free.wait(picture.arrived + HEAD_START_SECONDS - time.monotonic())
         with self._manager_lock:
             self._track_frame(picture)
 
@@ -223,16 +232,14 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
         manager.train()
 
     def _await_detections(self, picture: ImageMessage) -> None:
-        """Only for a detector that has been answering in time; a slow one must not delay tracks."""
-        wait = self.settings.detection_wait
-        if self._has_detector and self._inbox.delay <= wait:
+        if self._is_detector_prompt:
             self.worker.changed.wait_for(
                 lambda: (
                     self._inbox.settles(picture.stamp, picture.arrived)
                     or self.worker.is_full
                     or not self.worker.running
                 ),
-                picture.arrived + wait - time.monotonic(),
+                picture.arrived + self.settings.detection_wait - time.monotonic(),
             )
 
     def _publish(self, header: Header, result: PipelineResult) -> None:

@@ -37,6 +37,7 @@ from movdet_ros.tracking.visual_tracker import VisualTracker
 from movdet_ros.tracking.zones import ZoneCounter
 
 MOST_FOLLOWED = 400
+MANY_FILTERS = 4
 SLOW_SECONDS = 0.2  # Once the detector's last answer is older, the filters carry the tracks.
 
 
@@ -52,6 +53,12 @@ class TrackManager:
         self._is_prompt = is_prompt
         self.settings, self._model, self._ids = settings, model or ScoreModel.fitted(), TrackIds()
         self.reset()
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether its filters have enough work on a key frame to be worth a core of their own."""
+        filtered = [track for track in self._tracks if track.visual]
+        return len(filtered) >= MANY_FILTERS or any(t.chosen or t.held for t in filtered)
 
     def restart(self) -> None:
         """Ends all tracks, for a stream that starts over. Their ids are never used again."""

@@ -92,7 +92,9 @@ def test_the_exported_detector_equals_the_torch_one_at_any_size(size, preset):
     cues = rng.integers(-20, 60, (CHANNELS, size[0] // 4, size[1] // 4), np.int8)
     eager = TorchRuntime(Placement(torch.device("cpu"), torch.float32), trained)
     exported = ProcessorRuntime(1, trained)
-    assert exported.begin(image)(cues)() == pytest.approx(eager.begin(image)(cues)(), abs=0.01)
+    assert exported.begin(image, is_overlapped=True)(cues)() == pytest.approx(
+        eager.begin(image, is_overlapped=False)(cues)(), abs=0.01
+    )
 
 
 def test_onnx_runtime_is_imported_with_its_telemetry_off():

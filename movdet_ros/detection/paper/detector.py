@@ -46,7 +46,9 @@ class PaperDetector(Detector):
         self.ego_motion.reset()
         self._last: Features | None = None
 
-    def begin(self, observation: Observation) -> Callable[[], Analysis]:
+    def begin(
+        self, observation: Observation, *, is_overlapped: bool = False
+    ) -> Callable[[], Analysis]:
         frame = observation.frame
         earlier, later = self._last, self.features(frame)
         self._last = later
