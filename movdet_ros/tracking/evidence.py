@@ -15,6 +15,7 @@ LEAST_IN_VIEW = 0.35
 # The share of the score that is needed where parallax cannot pass for motion: before a standing
 # camera, or for a box with depth that is above these log-odds.
 STANDING_SHARE, RANGED_SHARE, RANGED_ODDS = 0.31, 0.2, 0.25
+SETTLED_STEPS = 3  # Earlier, the detector has too little history to tell rain from a mover.
 
 
 def evidence_of(
@@ -67,7 +68,6 @@ def _has_proved(
     # Before sky or water the camera's fit may lock on to the mover, and hide its travel.
     is_sure = is_own and now.camera_moves and model.is_proven(track.score)
     travel = track.travel + SURE_TRAVEL * (is_ranged or is_sure)
-    # In a stream's first answer, the detector has no history to tell rain from a mover.
-    is_standing = is_own and not (now.camera_moves or track.is_from_first_answer)
+    is_standing = is_own and not now.camera_moves and now.key_steps >= SETTLED_STEPS
     threshold *= RANGED_SHARE if is_ranged else STANDING_SHARE if is_standing else 1
     return has_persisted and track.score >= threshold and travel >= settings.confirm_travel

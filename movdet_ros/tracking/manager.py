@@ -127,8 +127,7 @@ class TrackManager:
         if (then := frames[0]).is_corrupt:
             return True
         model, settings = self._model, self.settings
-        is_first = not math.isfinite(self._answered_at)
-        interval = INTERVAL if is_first else seconds - self._answered_at
+        interval = seconds - self._answered_at if math.isfinite(self._answered_at) else INTERVAL
         self._answered_at = seconds
         usable = [d for d in detections if d.score >= settings.min_score]
         found = measurements_of(usable, source, then.frame.size, model)
@@ -167,7 +166,6 @@ class TrackManager:
             if gains[col] > 0 and not is_part[col] and len(self._tracks) < MOST_FOLLOWED:
                 self._tracks.append(track := Track(frames, found[col], views[col]))
                 track.score = model.added(0, gains[col], settings.confirm_time)
-                track.is_from_first_answer = is_first
         return True
 
     def observe_objects(self, found: Sequence[Detection], seconds: float) -> bool:

@@ -31,6 +31,7 @@ class BufferedFrame:
     is_key: bool
     is_corrupt: bool
     inverse_depth: np.ndarray | None = None  # If it rules parallax out.
+    key_steps: int = 0  # Those since the stream began, or was cut.
 
     def has_depth_in(self, box: Box) -> bool:
         """Stereo has none at one side of the view, and no camera has any on what is far."""
@@ -55,11 +56,14 @@ def _reliable_depth(motion: EgoMotion) -> np.ndarray | None:
 class Timeline:
     def __init__(self) -> None:
         self._frames: deque[BufferedFrame] = deque(maxlen=MOST_FRAMES)
+        self._key_steps = 0
 
     def add(self, motion: EgoMotion, span: float) -> BufferedFrame:
         frames, frame, seconds = self._frames, motion.now.observation.frame, motion.now.seconds
         elapsed = seconds - frames[-1].seconds if frames else 0.0
         camera = motion.camera if motion.valid else None
+        if motion.is_key:
+            self._key_steps = self._key_steps + 1 if motion.step else 0
         frames.append(
             BufferedFrame(
                 frame,
@@ -69,6 +73,7 @@ class Timeline:
                 motion.is_key,
                 motion.is_corrupt,
                 _reliable_depth(motion),
+                self._key_steps,
             )
         )
         most = max(MOST_BYTES // frame.image.nbytes, 2)

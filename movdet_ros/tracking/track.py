@@ -52,7 +52,7 @@ class Track:
         self.score, self.last, self.covered, self._origin = 0.0, first, False, first.box
         self.is_proven = False  # Its score has been high enough to hold it when it stops.
         self.born_at = self.detected_at = self.seen_at = self.clear_at = frames[0].seconds
-        self.embedded_at, self.is_from_first_answer = -math.inf, False
+        self.embedded_at = -math.inf
 
     @property
     def chosen(self) -> bool:

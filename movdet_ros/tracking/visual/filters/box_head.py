@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -37,6 +37,9 @@ SMALLEST_SIDE = 6
 # The first box's say in the aspect ratio. Without it, limbs and neighbours widen the box by steps.
 ASPECT_PRIOR = 0.25
 LENIENCE = 0.1  # The fit may exceed the similarity to the first view by this much.
+# A fit above the first value, at the second's IoU with the filter's box, stands for so many more
+# frames. It ends sooner if the response falls to this share, or the target leaves its place.
+CONFIRMING_FIT, CONFIRMING_IOU, SPARED_FRAMES, SPARED_RESPONSE = 0.5, 0.8, 2, 0.8
 
 
 @dataclass(frozen=True)
@@ -53,9 +56,21 @@ class BoxHead:
     def init(self, frame: Frame, box: Box) -> None:
         self._template, self._first_view = template_of(frame, box), embed(frame, [box])[0]
         self._aspect = box.w / box.h
+        self._last, self._spared = TrackerResult(box, TrackState.TRACKING, 0), 0
 
     def refine(self, frame: Frame, found: TrackerResult, expected: Box) -> TrackerResult:
         """The filter's result, with the fitted box and the state that the two agree on."""
+        last = self._last
+        is_steady = found.state.update and found.response > SPARED_RESPONSE * last.response
+        if self._spared and is_steady and found.box.iou(last.box) > SAME_PLACE:
+            self._spared -= 1
+            return replace(found, deformation=last.deformation)
+        self._last = result = self._fitted(frame, found, expected)
+        is_sure = result.state.update and (result.deformation or 0) > CONFIRMING_FIT
+        self._spared = SPARED_FRAMES * (is_sure and result.box.iou(found.box) > CONFIRMING_IOU)
+        return result
+
+    def _fitted(self, frame: Frame, found: TrackerResult, expected: Box) -> TrackerResult:
         box, fit = fit_box(frame, found.box, self._template)
         if fit < SURE_FIT and found.box.iou(expected) < SAME_PLACE:
             other = fit_box(frame, expected, self._template)
