@@ -100,6 +100,14 @@ def test_settings_and_users_boxes_reach_the_manager():
     assert [track.id for track in pipeline.process(frame_with(walk(1)), 0.03).tracks] == [number]
 
 
+def test_tracks_do_not_depend_on_the_number_of_threads(scene):
+    alone, shared = (Pipeline({"device": "cpu", "threads": count}) for count in (1, 2))
+    for number in range(1, 40):
+        first, second = (p.process(scene.render(number), number / 30) for p in (alone, shared))
+    assert len(first.tracks) == 3
+    assert [t.box for t in first.tracks] == [pytest.approx(t.box, abs=0.5) for t in second.tracks]
+
+
 def test_the_programs_thread_settings_are_left_alone():
     code = """
 import cv2, numpy, threadpoolctl, torch, scipy.linalg, movdet_ros

@@ -17,6 +17,7 @@ from typing import NoReturn
 
 from movdet_ros import __version__
 from movdet_ros.core.errors import MovdetError
+from movdet_ros.networks.compute import ComputeSettings
 
 USER_ERROR, INTERRUPTED = 2, 130
 SOURCE_HELP = "a video, an RTSP or HTTP URL, a folder, a bag, a camera's number, scene, scene-scan"
@@ -234,6 +235,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Python's last collections would walk all of torch's objects, and delay Ctrl-C by a second.
     atexit.register(gc.freeze)
     try:
+        if options.command in ("nodes", "demo", "run"):
+            # OpenCV starts a thread for each core, and all spin after each of its small jobs. Other
+            # commands leave that alone, since their peers run on OpenCV too.
+            import_module("cv2").setNumThreads(ComputeSettings().thread_count)
         return import_module(f"movdet_ros.cli.{options.command}").execute(options) or 0
     except (MovdetError, OSError) as error:
         print(f"movdet: error: {error}", file=sys.stderr)

@@ -14,6 +14,7 @@ from numba import njit
 from movdet_ros.core.errors import InputError
 
 MOVING = "moving"  # The class of whatever our own detector finds.
+EDGE = 0.01  # A box that ends within this share of the frame from its edge is cut by it.
 
 
 class Box(NamedTuple):
@@ -98,6 +99,17 @@ class Detection:
 
     def at(self, box: Box) -> Detection:
         return Detection(box, self.score, self.class_id, self.velocity)
+
+
+def cut_edges(box: Box, size: tuple[int, int]) -> tuple[bool, bool, bool, bool]:
+    """Whether the frame's left, top, right and bottom edges cut the box."""
+    across, down = EDGE * size[0], EDGE * size[1]
+    return (
+        box.x < across,
+        box.y < down,
+        box.x + box.w > size[0] - across,
+        box.y + box.h > size[1] - down,
+    )
 
 
 def overlaps(first: Boxes, second: Boxes) -> np.ndarray:

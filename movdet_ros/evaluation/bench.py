@@ -328,8 +328,10 @@ def run_benchmarks(
     if not 10 <= frames <= 2000:
         raise SettingsError(f"--frames must be 10 to 2000, not {frames}")
     job = Job(settings, frames, find_mot_sequences(sequence)[0] if sequence else None, yolox)
+    # A wrong model or folder is refused now, and not after minutes of other parts.
     if yolox:
-        Yolox(yolox)  # A wrong file is refused now, and not after minutes of other parts.
+        Yolox(yolox)
+    out.mkdir(parents=True, exist_ok=True)
     placement = choose_placement(settings.detector)
     gpu = (
         f", {torch.cuda.get_device_name(placement.device)}"

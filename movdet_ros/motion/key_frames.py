@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from movdet_ros.core.boxes import Box, Detection
+from movdet_ros.core.boxes import Detection, cut_edges
 from movdet_ros.core.frame import Frame
 from movdet_ros.core.observation import Observation
 from movdet_ros.motion.flow import at_level_of, length
@@ -55,7 +55,7 @@ class LateKeys:
         """A small mover is too few cells for `note_key`, and is found less well in long steps."""
         for mover in found:
             sides = LONGEST_STEP * math.hypot(*mover.velocity or (0, 0)) / (mover.box.side or 1)
-            is_whole = mover.box.inset(-2).inside(Box(0, 0, *size)) > 0.999
+            is_whole = not any(cut_edges(mover.box, size))
             if is_whole and mover.score > LIKELY_SCORE and BRISK[0] < sides < BRISK[1]:
                 self._watched_for = 0.0
 

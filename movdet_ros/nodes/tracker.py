@@ -22,7 +22,7 @@ from movdet_ros.core.zones import Counts
 from movdet_ros.motion.ego_motion import EgoMotionEstimator
 from movdet_ros.nodes.candidates import candidates_of, candidates_topic
 from movdet_ros.nodes.conversions import MESSAGES, detections_of, ignored_of
-from movdet_ros.nodes.detection_inbox import KEPT, DetectionInbox, Unanswered
+from movdet_ros.nodes.detection_inbox import KEPT, Delivery, DetectionInbox, Unanswered
 from movdet_ros.nodes.image_node import OUTPUT_DEPTH
 from movdet_ros.nodes.images import ImageMessage
 from movdet_ros.nodes.markers import Markers
@@ -209,7 +209,7 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
             manager.restart()
         answers = []
         for seconds, delivery in late:
-            used = manager.observe(delivery.detections, seconds, delivery.source)
+            used = self._observe(delivery, seconds)
             self._inbox.count(used=used)
             answers += [Answer(seconds, delivery.detections is not None)] * used
         self._requests.apply(manager, self._times, picture.stamp)
@@ -222,14 +222,17 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
                 Unanswered(picture.stamp, picture.arrived, observation.seconds), patience
             )
         if own:
-            if own.source is Source.CANDIDATE:
-                # As the detector does, so that both take the same key frames.
-                self._ego_motion.note_movers(own.detections or [])
-            manager.observe(own.detections, observation.seconds, own.source)
+            self._observe(own, observation.seconds)
             answers.append(Answer(observation.seconds, own.detections is not None))
         result = self._sight_check.judged(manager.conclude(), motion, answers, self._ignored.copy)
         self._publish(picture.header, result)
         manager.train()
+
+    def _observe(self, delivery: Delivery, seconds: float) -> bool:
+        if delivery.source is Source.CANDIDATE:
+            # As the detector does, so that both take the same key frames.
+            self._ego_motion.note_movers(delivery.detections or [])
+        return self._manager.observe(delivery.detections, seconds, delivery.source)
 
     def _await_detections(self, picture: ImageMessage) -> None:
         if self._is_detector_prompt:

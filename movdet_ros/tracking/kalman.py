@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from movdet_ros.core.boxes import Box
+from movdet_ros.core.boxes import EDGE, Box
 from movdet_ros.motion.plane import carried_box
 
 # Each pair holds standard deviations: of the centre in box sizes, and of the sides' logarithms.
@@ -20,7 +20,6 @@ BRISK = 1.5  # Box sizes a second. What is faster can also brake and turn harder
 # Parallax is unknown, so this share of the shift that the camera gives a box may be wrong.
 CAMERA_ERROR = 0.15
 UNKNOWN_CAMERA = 1.0  # Box sizes a second by which an unmeasured camera may shift a box.
-EDGE = 0.01  # A box that ends within this share of the frame from its edge is cut by it.
 # Of a measured velocity: in box sizes a second, and as a share of itself.
 VELOCITY_ERROR = 1.0, 0.2
 GROWTH_SECONDS = 1.5  # Without measurements, a box's growth fades in this time.

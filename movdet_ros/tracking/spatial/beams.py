@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from movdet_ros.core.boxes import Box
+from movdet_ros.core.boxes import Box, cut_edges
 from movdet_ros.core.camera import Camera
 from movdet_ros.core.points import FARTHEST, Points
 from movdet_ros.motion.ego_motion import EgoMotion
@@ -23,7 +23,7 @@ from movdet_ros.tracking.spatial.ranging import (
     Range,
 )
 from movdet_ros.tracking.spatial.surfaces import BODY, beams_near, target_surface
-from movdet_ros.tracking.spatial.target import LEAST_FORWARD, cut_edges
+from movdet_ros.tracking.spatial.target import LEAST_FORWARD
 from movdet_ros.tracking.spatial.target_flow import fit_growth
 
 STRIPS = 10  # Coverage is counted in this many columns of the view.

@@ -6,8 +6,8 @@ import math
 from collections import deque
 from dataclasses import dataclass, field, replace
 
+from movdet_ros.core.boxes import cut_edges
 from movdet_ros.core.reports import PipelineResult, TrackId, TrackReport
-from movdet_ros.tracking.spatial.target import cut_edges
 
 # Seconds that are fitted. A range is far more exact than a box's size.
 RANGE_WINDOW, SIZE_WINDOW = 0.8, 1.5

@@ -6,11 +6,11 @@ import math
 
 import numpy as np
 
-from movdet_ros.core.boxes import Box
+from movdet_ros.core.boxes import Box, cut_edges
 from movdet_ros.motion.ego_motion import EgoMotion
 from movdet_ros.tracking.spatial.kalman_3d import POSITION, VELOCITY, Kalman3D
 from movdet_ros.tracking.spatial.ranging import Range
-from movdet_ros.tracking.spatial.target import Bearing, Target, cut_edges
+from movdet_ros.tracking.spatial.target import Bearing, Target
 from movdet_ros.tracking.spatial.target_flow import (
     FLOW_ERROR,
     RANGE_STEP_ERROR,

@@ -11,7 +11,6 @@ from movdet_ros.core.boxes import Box, as_rows
 from movdet_ros.core.camera import Camera
 from movdet_ros.core.reports import TrackId
 from movdet_ros.core.state import TrackState
-from movdet_ros.tracking.kalman import EDGE
 
 # The least z of a unit direction, at 84 degrees. Further out, a depth along z says too little.
 LEAST_FORWARD = 0.1
@@ -65,14 +64,3 @@ def bearings_of(boxes: Sequence[Box], camera: Camera) -> list[Bearing]:
         sides = row[2:] / focal * np.linalg.norm(ray)
         bearings.append(Bearing(ray, sides, is_forward[0], is_calibrated))
     return bearings
-
-
-def cut_edges(box: Box, size: tuple[int, int]) -> tuple[bool, bool, bool, bool]:
-    """Whether the frame's left, top, right and bottom edges cut the box."""
-    across, down = EDGE * size[0], EDGE * size[1]
-    return (
-        box.x < across,
-        box.y < down,
-        box.x + box.w > size[0] - across,
-        box.y + box.h > size[1] - down,
-    )

@@ -10,6 +10,7 @@ from footage import frame_with, ground, walk
 
 from movdet_ros import Box, create_tracker
 from movdet_ros.core.errors import InputError, SettingsError
+from movdet_ros.tracking.visual.filters import box_head
 
 NAMES = [
     "default",
@@ -114,3 +115,14 @@ print([tuple(tracker.update(scene.render(number)).box) for number in range(2, 40
         for count in "14"
     )
     assert one == several
+
+
+def test_the_box_head_rests_only_while_the_target_looks_as_before(monkeypatch):
+    calls, fit_box = [], box_head.fit_box
+    monkeypatch.setattr(box_head, "fit_box", lambda *given: calls.append(1) or fit_box(*given))
+    tracker, image = create_tracker("default"), frame_with(walk(0))
+    tracker.init(image, walk(0))
+    assert all(tracker.update(image).state.update for _ in range(10))
+    assert len(calls) == 4
+    assert not tracker.update(frame_with()).state.update
+    assert len(calls) > 4
