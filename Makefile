@@ -5,15 +5,20 @@ SOURCE ?= scene
 export SOURCE
 export HF_HUB_DISABLE_TELEMETRY := 1
 
-.PHONY: setup demo test nodes behaviour accuracy check-install soak train shipped-weights
+.PHONY: setup messages compiled demo test lint nodes behaviour accuracy check-install soak train shipped-weights
 
 setup: $(READY)
+	@$(MAKE) --no-print-directory --jobs=2 messages compiled
+
+messages:
+	@$(BIN)/python tools/build_messages.py
+
+compiled:
 	@$(BIN)/movdet weights mobilenet > /dev/null
 	@$(BIN)/python tools/compile.py
 
 $(READY): setup.py tools/setup.sh tools/add_torchvision.sh $(wildcard tools/requirements*.txt)
 	@bash tools/setup.sh
-	@$(BIN)/python tools/build_messages.py
 	@touch $@
 
 demo: setup
@@ -21,11 +26,13 @@ demo: setup
 
 test: setup
 	$(BIN)/movdet weights
+	@$(MAKE) --no-print-directory --jobs=4 --output-sync lint nodes behaviour accuracy
+
+lint:
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/python -m mypy
 	$(BIN)/lint-imports --no-cache
-	@$(MAKE) --no-print-directory --jobs=3 --output-sync nodes behaviour accuracy
 
 # The nodes' tests mostly wait, and the others use the processor meanwhile.
 nodes:

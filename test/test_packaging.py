@@ -54,6 +54,10 @@ def test_the_installed_package_runs_outside_the_checkout_without_ros(tmp_path):
     assert (site / "movdet_ros/detection/weights.accurate.safetensors").exists()
     assert not (site / "training").exists()
     assert (site / "share/movdet_ros/launch/pipeline.launch.py").exists()
+    # `make setup` has compiled the same sources. Numba checks that, and need not do it again.
+    for compiled in ROOT.glob("movdet_ros/**/__pycache__/*.nb?"):
+        (folder := site / compiled.parent.relative_to(ROOT)).mkdir(parents=True, exist_ok=True)
+        shutil.copy(compiled, folder)
 
     def run(*arguments):
         command = [sys.executable, "-c", WITHOUT_ROS, site, *arguments]

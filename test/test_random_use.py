@@ -52,7 +52,7 @@ def test_random_requests_sizes_and_detections(kind, script):
             gap, count, found = given_values
             given_boxes = lambda _, found=found: lambda: Analysis(found, candidates=found)  # noqa: E731
             pipeline.detector.begin = (
-                own if found is None else lambda o, b=given_boxes: own(o)() and b(o)
+                own if found is None else lambda o, b=given_boxes, **_: own(o)() and b(o)
             )
             for _ in range(count):
                 seconds, index = seconds + gap, index + 1
