@@ -9,12 +9,13 @@ from typing import Any
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.service import Service
 from rclpy.waitable import Waitable
+from std_srvs.srv import Trigger
 
 SERVICE_SECONDS = 0.15
 
 
 class FrameExecutor(SingleThreadedExecutor):
-    """Looks at services and QoS events only every `SERVICE_SECONDS`.
+    """Looks at parameter and lifecycle services, and at QoS events, only every `SERVICE_SECONDS`.
 
     rclpy builds its wait set anew for each message, in Python, while the workers wait for the GIL.
     Most of its entries are these. `EventsExecutor` has no wait set, but crashes when a
@@ -30,7 +31,9 @@ class FrameExecutor(SingleThreadedExecutor):
         super().spin_once(timeout_sec)
 
     def can_execute(self, entity: Any) -> bool:
-        if isinstance(entity, (Service, Waitable)):
+        # A reset must keep its place among the requests that come on topics.
+        is_reset = isinstance(entity, Service) and entity.srv_type is Trigger
+        if isinstance(entity, (Service, Waitable)) and not is_reset:
             if not self._is_due:
                 return False
             self._served_at = time.monotonic()

@@ -62,7 +62,7 @@ class Tracker:
             raise InputError("call init(frame, box) before update(frame)")
         if frame.size != self._size:
             raise InputError(f"the frame's size changed from {self._size} to {frame.size}")
-        result = self.look(frame, self._box)
+        result = self.look(frame, self._box, may_rest=True)
         self.accept(frame, result)
         self.train()
         return result
@@ -78,9 +78,19 @@ class Tracker:
         return [self._cnn_filter.order(expected)] if self._cnn_filter else []
 
     def look(
-        self, frame: Frame, expected: Box, *, widen: bool = True, refine: bool = True
+        self,
+        frame: Frame,
+        expected: Box,
+        *,
+        widen: bool = True,
+        refine: bool = True,
+        may_rest: bool = False,
     ) -> TrackerResult:
-        """Where the target is, searching around `expected`. Learns nothing."""
+        """Where the target is, searching around `expected`. Learns nothing.
+
+        The box head `may_rest` while it only confirms the filter. A track manager does not let it,
+        since hidden targets are then regained less often.
+        """
         self.train()
         match = self._filter.locate(frame, expected)
         state = self._gate.judge(match.response) if self._gate else TrackState.TRACKING
@@ -93,7 +103,7 @@ class Tracker:
             match = replace(match, box=Box.around(*match.box.centre, expected.w, expected.h))
         result = TrackerResult(match.box if state.flag else expected, state, match.response)
         if self._box_head and refine:
-            result = self._box_head.refine(frame, result, expected)
+            result = self._box_head.refine(frame, result, expected, may_rest=may_rest)
         if not result.state.flag:
             return result
         if self._deformation:

@@ -58,11 +58,13 @@ class BoxHead:
         self._aspect = box.w / box.h
         self._last, self._spared = TrackerResult(box, TrackState.TRACKING, 0), 0
 
-    def refine(self, frame: Frame, found: TrackerResult, expected: Box) -> TrackerResult:
+    def refine(
+        self, frame: Frame, found: TrackerResult, expected: Box, *, may_rest: bool
+    ) -> TrackerResult:
         """The filter's result, with the fitted box and the state that the two agree on."""
         last = self._last
         is_steady = found.state.update and found.response > SPARED_RESPONSE * last.response
-        if self._spared and is_steady and found.box.iou(last.box) > SAME_PLACE:
+        if may_rest and self._spared and is_steady and found.box.iou(last.box) > SAME_PLACE:
             self._spared -= 1
             return replace(found, deformation=last.deformation)
         self._last = result = self._fitted(frame, found, expected)
