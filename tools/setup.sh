@@ -38,8 +38,7 @@ else
 fi
 
 echo "Installing into .venv; the first time, this takes some minutes."
-# Few of torch's files are ever imported, so compiling them all would waste a minute.
-pip=(.venv/bin/python -m pip install --quiet --no-compile)
+pip=(.venv/bin/python -m pip install --quiet)
 "${pip[@]}" "pip>=24"
 # Without PEP 517, pip runs `setup.py develop`, which fails on the script_dir that ROS needs.
 "${pip[@]}" --use-pep517 -r tools/requirements.txt "${extra[@]}" --editable .
