@@ -43,8 +43,7 @@ class Pipeline:
         self._manager = TrackManager(tracker, is_prompt=True)
         self._clock, self._sight = StreamClock(), SightCheck()
         self.candidates: list[Detection] | None = None  # Of the last frame, for evaluations.
-        for is_overlapped in (False, True):
-            self.detector.warm_up(is_overlapped=is_overlapped)
+        self.detector.warm_up(may_overlap=True)
         warm_up_tracking(tracker)
 
     def process(

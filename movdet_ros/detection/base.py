@@ -60,10 +60,11 @@ class Detector(ABC):
     @abstractmethod
     def _compare(self, previous: Frame, current: Frame) -> Analysis: ...
 
-    def warm_up(self, *, is_overlapped: bool = False) -> None:
+    def warm_up(self, *, may_overlap: bool = False) -> None:
         """Compiles and loads what the first frames would otherwise wait for."""
-        for observation, _ in rehearsal():
-            self.begin(observation, is_overlapped=is_overlapped)()
+        # The network runs from the second frame on: overlapped there, and alone in the third.
+        for index, (observation, _) in enumerate(rehearsal()):
+            self.begin(observation, is_overlapped=may_overlap and index == 1)()
         self.reset()
 
     def _wanted(

@@ -187,7 +187,8 @@ class TrackerNode(ObservingNode[TrackerNodeSettings]):
     def _track(self, picture: ImageMessage) -> None:
         if self._is_detector_prompt:
             # The tracks wait for its answer anyway, and two threads would fight over the GIL.
-            picture.is_free.wait(picture.arrived + HEAD_START_SECONDS - time.monotonic())
+            wait = min(HEAD_START_SECONDS, self.settings.detection_wait)
+            picture.is_free.wait(picture.arrived + wait - time.monotonic())
         with self._manager_lock:
             self._track_frame(picture)
 
